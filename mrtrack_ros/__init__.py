@@ -1,0 +1,1 @@
+"""Needle-tip tracking with MrTrack. Start at `tracker.py`."""

@@ -1,0 +1,1 @@
+"""Scoring the tracker on labelled and simulated clips."""

@@ -1,0 +1,24 @@
+"""The needle tracker's settings."""
+
+from pydantic import Field, field_validator
+
+from sono_ros.params import PerceptionParams
+
+
+class Params(PerceptionParams):
+    initial_tip: tuple[float, ...] = Field(
+        (), description="The tip in the first frame: x, y in px. Empty waits for `~/select_tip`."
+    )
+    min_confidence: float = Field(
+        0.7, gt=0, lt=1, description="Below this, a frame gives no result."
+    )
+    coast_time: float = Field(
+        1.0, ge=0, le=10, description="Seconds without a result after which the tip is `lost`."
+    )
+
+    @field_validator("initial_tip")
+    @classmethod
+    def _check_tip(cls, tip: tuple[float, ...]) -> tuple[float, ...]:
+        if len(tip) not in (0, 2):
+            raise ValueError("give [x, y]")
+        return tip

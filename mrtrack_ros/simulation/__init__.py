@@ -1,0 +1,1 @@
+"""Simulated aspirations. Start at `scene.py`."""

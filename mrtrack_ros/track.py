@@ -1,0 +1,63 @@
+"""One needle, followed from the frame in which it was pointed out."""
+
+import math
+
+import numpy as np
+
+from mrtrack_ros.cues import SearchWindow
+from mrtrack_ros.engine import Engine, Memory, Reading
+from mrtrack_ros.estimate import State, Tip
+from mrtrack_ros.params import Params
+from sono_ros.arrays import Array
+from sono_ros.errors import BadFrameError
+
+_FOLLOW_ABOVE = 0.15
+_FRAMES_TO_RECOVER = 3
+_HEADING_MEMORY = 0.8
+
+
+class Track:
+    """Pixels here are those of the ultrasound area."""
+
+    def __init__(self, engine: Engine, params: Params, area: Array, tip: Array, side_px: float):
+        self._params = params
+        self.window = SearchWindow(engine.size, area, tip, side_px)
+        self._memory = Memory(engine, self.window.template)
+        self._direction, self._direction_weight = np.zeros(2), 1e-9
+        self._unseen_s, self._streak = 0.0, 0
+        self.state: State = "coasting"
+
+    def advance(self, area: Array, elapsed_s: float) -> tuple[Tip, float]:
+        """The likeliest tip in a new frame, and the confidence in it."""
+        window = self.window
+        reading = self._memory.read(window.observe(area))
+        if not np.isfinite([*reading.tip, *reading.direction, *reading.sigma, reading.confidence]).all():
+            raise BadFrameError("the network returned a value that is not a number")
+        position = window.centre + reading.tip * window.side_px
+        last_pixel = (area.shape[1] - 1, area.shape[0] - 1)
+        inside = bool((position >= 0).all() and (position <= last_pixel).all())
+        confidence = reading.confidence if inside and not window.is_blank else 0.0
+        if confidence < _FOLLOW_ABOVE:
+            position = np.clip(window.centre, 0, last_pixel)
+        window.follow(area, position, elapsed_s)
+        self._judge(confidence, elapsed_s)
+        return self._describe(position, reading, confidence), confidence
+
+    def _judge(self, confidence: float, elapsed_s: float) -> None:
+        self._streak = self._streak + 1 if confidence >= self._params.min_confidence else 0
+        if self._streak >= (_FRAMES_TO_RECOVER if self.state == "lost" else 1):
+            self.state, self._unseen_s = "tracking", 0.0
+        else:
+            self._unseen_s += elapsed_s
+            self.state = "lost" if self._unseen_s > self._params.coast_time else "coasting"
+
+    def _describe(self, position: Array, reading: Reading, confidence: float) -> Tip:
+        # A shaft turns slowly and shows only in some frames, so its direction is averaged.
+        self._direction = _HEADING_MEMORY * self._direction + confidence * reading.direction
+        self._direction_weight = _HEADING_MEMORY * self._direction_weight + confidence + 1e-9
+        heading = math.atan2(self._direction[1], self._direction[0])
+        # The mean of unit vectors shortens as they spread: the circular standard deviation.
+        length = float(np.clip(math.hypot(*self._direction) / self._direction_weight, 0.01, 0.995))
+        cos, sin = math.cos(heading), math.sin(heading)
+        axes = np.array([[cos, -sin], [sin, cos]]) * reading.sigma * self.window.side_px
+        return Tip(position, axes @ axes.T, heading, math.sqrt(-2 * math.log(length)))

@@ -1,0 +1,1 @@
+"""Training MrTrack on simulated sequences."""

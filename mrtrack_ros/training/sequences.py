@@ -1,0 +1,109 @@
+"""Training sequences, cut from simulated scenes the way the tracker will cut them."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from mrtrack_ros.architecture import Architecture
+from mrtrack_ros.cues import SearchWindow
+from mrtrack_ros.simulation.motion import Protocol
+from mrtrack_ros.simulation.scene import Scene
+from sono_ros.arrays import Array
+from sono_ros.simulation.noise import log_uniform
+from sono_ros.simulation.stills import split_rng
+
+_PROTOCOLS: tuple[Protocol, ...] = ("free",) * 4 + ("manual",) * 3 + ("ips", "ipm", "pause")
+
+# A scene costs more to build than to film, so each is filmed a few times, some steps apart.
+_TAKES, _STEPS_BETWEEN_TAKES = 4, 8
+
+
+class Sequences:
+    """Batches that depend only on the seed, the step and the process's rank."""
+
+    def __init__(
+        self, size: Architecture, stills: Sequence[Array], seed: int, batch: int, frames: int
+    ):
+        self._size, self._stills, self._seed = size, stills, seed
+        self._batch, self._frames = batch, frames
+        self._scene = lru_cache(batch * _STEPS_BETWEEN_TAKES)(self._build_scene)
+
+    def __call__(self, step: int, rank: int) -> dict[str, Array]:
+        cycle = _TAKES * _STEPS_BETWEEN_TAKES
+        sequences = [
+            self._film(
+                split_rng("train", self._seed, rank, slot, step, 1),
+                self._scene(rank, slot, step // cycle * cycle + step % _STEPS_BETWEEN_TAKES),
+            )
+            for slot in range(self._batch)
+        ]
+        return {key: np.stack([sequence[key] for sequence in sequences]) for key in sequences[0]}
+
+    def _build_scene(self, rank: int, slot: int, number: int) -> Scene:
+        rng = split_rng("train", self._seed, rank, slot, number, 2)
+        height = round(min(self._size.search_px, 240) * rng.uniform(1.9, 2.4))
+        return Scene(rng, _PROTOCOLS[rng.integers(len(_PROTOCOLS))], height, self._stills)
+
+    def _film(self, rng: np.random.Generator, scene: Scene) -> dict[str, Array]:
+        side = scene.probe.height * 0.5 * log_uniform(rng, 0.72, 1.25)
+        interval = 1 / 30 if rng.random() < 0.5 else log_uniform(rng, 1 / 60, 1 / 8)
+        sparse = rng.random() < 0.15
+        needle_until = rng.integers(-1, self._frames) if rng.random() < 0.1 else self._frames
+        now = rng.uniform(0, scene.duration)
+        pace = 1 if rng.random() < 0.7 else -1
+        mirror = np.array([rng.choice((-1, 1)), 1])
+
+        click = scene.truth(now).tip + rng.normal(0, side * log_uniform(rng, 0.002, 0.016), 2)
+        window = SearchWindow(self._size, scene.render(now, needle_until >= 0), click, side)
+        miss, rows = np.zeros(2), []
+        for index in range(self._frames):
+            needle, skipped = index < needle_until, 0.0
+            leap = index == 0 and rng.random() < 0.65
+            for gap in self._gaps(rng, scene, now, pace) if leap else self._hop(rng, index):
+                now, skipped = now + pace * gap, skipped + abs(gap)
+                image, truth = scene.render(now, needle), scene.truth(now)
+                window.observe(image)
+                miss = _next_miss(rng, miss, truth.heading)
+                window.follow(image, truth.tip + miss * side, abs(gap))
+            gap = log_uniform(rng, 0.1, 0.7) if sparse else interval
+            now += pace * gap
+            image, truth = scene.render(now, needle), scene.truth(now)
+            search = window.observe(image)
+            tip = (truth.tip - window.centre) / side
+            located = needle and np.abs(tip).max() < 0.48
+            most = (self._size.bank_length or 1000) / self._frames
+            rows.append(
+                {
+                    "searches": search[..., :: mirror[0]],
+                    "tip": tip * mirror,
+                    "direction": mirror * (math.cos(truth.heading), math.sin(truth.heading)),
+                    "located": located,
+                    "visible": located and truth.visible,
+                    "repeats": min(1 + round(skipped / interval), max(most, 1)),
+                }
+            )
+            miss = _next_miss(rng, miss, truth.heading)
+            window.follow(image, truth.tip + miss * side, gap)
+        sequence = {key: np.array([row[key] for row in rows], np.float32) for key in rows[0]}
+        return sequence | {"template": window.template[..., :: mirror[0]]}
+
+    @staticmethod
+    def _gaps(rng: np.random.Generator, scene: Scene, now: float, pace: int) -> list[float]:
+        """Leap to anywhere in the scene, so that the template is old, and settle there."""
+        return [pace * (rng.uniform(0, scene.duration) - now), rng.uniform(0.1, 0.4)]
+
+    @staticmethod
+    def _hop(rng: np.random.Generator, index: int) -> list[float]:
+        """Skip a little before every other frame: neighbours teach almost the same thing."""
+        return [rng.uniform(0.05, 0.3)] if index and index % 2 == 0 else []
+
+
+def _next_miss(rng: np.random.Generator, miss: Array, heading: float) -> Array:
+    """The tracker's own error, in window sides: mostly small, lasting, and worst along the shaft."""
+    if miss.any() and rng.random() < 0.4:
+        return miss + rng.normal(0, 0.003, 2)
+    scale = log_uniform(rng, 0.004, 0.025) if rng.random() < 0.8 else log_uniform(rng, 0.03, 0.22)
+    along = np.array([math.cos(heading), math.sin(heading)])
+    return scale * (along * rng.normal() + rng.normal(0, 0.45, 2))

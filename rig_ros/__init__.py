@@ -1,0 +1,1 @@
+"""Tools on top of the nodes: the `sono` command, the player and the demo."""

@@ -1,0 +1,1 @@
+"""The parts of the rig tools that need ROS 2."""

@@ -1,0 +1,83 @@
+"""From the bytes of a ROS image to a uint8 array: (H, W) gray, or (H, W, 3) BGR."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from sono_ros.arrays import Array
+from sono_ros.errors import BadFrameError
+
+MAX_SIDE_PX = 8192
+
+# Bytes a pixel, and OpenCV's conversion. Without one, the result is a view of the message.
+_LAYOUTS: dict[str, tuple[int, int | None]] = {
+    "mono8": (1, None),
+    "8UC1": (1, None),
+    "mono16": (2, None),
+    "16UC1": (2, None),
+    "bgr8": (3, None),
+    "8UC3": (3, None),
+    "rgb8": (3, cv2.COLOR_RGB2BGR),
+    "bgra8": (4, cv2.COLOR_BGRA2BGR),
+    "rgba8": (4, cv2.COLOR_RGBA2BGR),
+    "yuv422_yuy2": (2, cv2.COLOR_YUV2GRAY_YUY2),
+    "yuyv": (2, cv2.COLOR_YUV2GRAY_YUY2),
+    "yuv422": (2, cv2.COLOR_YUV2GRAY_UYVY),
+    "uyvy": (2, cv2.COLOR_YUV2GRAY_UYVY),
+}
+
+
+def decode_message(message: Any) -> Array:
+    """Decode a sensor_msgs Image or CompressedImage, from rclpy or from a bag."""
+    if not hasattr(message, "encoding"):
+        return decode_compressed(message.data)
+    encoding, height, width, step = message.encoding, message.height, message.width, message.step
+    if encoding not in _LAYOUTS:
+        raise BadFrameError(f"the encoding {encoding!r} is not one of {', '.join(_LAYOUTS)}")
+    _check_size(width, height)
+    depth, conversion = _LAYOUTS[encoding]
+    # Padding aligns rows. A whole extra byte for each pixel is another encoding under this name.
+    if step < width * depth or (step % width == 0 and step > width * depth):
+        raise BadFrameError(
+            f"rows of {step} bytes do not fit {width} px of {encoding}, which take "
+            f"{width * depth}: check the driver's pixel format"
+        )
+    data = np.frombuffer(message.data, np.uint8)
+    if data.size != height * step:
+        raise BadFrameError(f"the image has {data.size} bytes, not {height} rows of {step}")
+    pixels = data.reshape(height, step)[:, : width * depth].reshape(height, width, depth)
+    if conversion is not None:
+        return cv2.cvtColor(pixels, conversion)
+    if depth == 2:
+        words = np.ascontiguousarray(pixels).view(">u2" if message.is_bigendian else "<u2")
+        return _to_eight_bits(words[..., 0])
+    return pixels[..., 0] if depth == 1 else pixels
+
+
+def decode_compressed(data: Any) -> Array:
+    """Decode the bytes of a JPEG, a PNG or another image file."""
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
+    try:
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except cv2.error:
+        image = None
+    if image is None or image.dtype not in (np.uint8, np.uint16):
+        raise BadFrameError(f"its {len(data)} bytes are not a whole 8- or 16-bit image")
+    _check_size(image.shape[1], image.shape[0])
+    return image if image.dtype == np.uint8 else _to_eight_bits(image)
+
+
+def to_gray(image: Array) -> Array:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+
+def _check_size(width: int, height: int) -> None:
+    if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX):
+        raise BadFrameError(f"the image is {width}x{height}: a side must be 1 to {MAX_SIDE_PX} px")
+
+
+def _to_eight_bits(words: Array) -> Array:
+    """Keep the top eight of the bits in use: drivers put 10 or 12 bits into mono16."""
+    bits = next(bits for bits in (8, 10, 12, 14, 16) if int(words.max()) < 1 << bits)
+    return (words >> (bits - 8)).astype(np.uint8)

@@ -1,0 +1,62 @@
+"""Settings are declared once, as pydantic models, and are read from YAML here."""
+
+import difflib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from sono_ros.errors import SonoError
+
+S = TypeVar("S", bound="Settings")
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls: type[S], values: Mapping[str, Any], source: object) -> S:
+        """Validate `values`. An error names their `source` and every bad one."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problems = "; ".join(cls._explain(problem) for problem in error.errors())
+            raise SonoError(f"{source}: {problems}") from None
+
+    @classmethod
+    def _explain(cls, problem: Mapping[str, Any]) -> str:
+        name = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            close = difflib.get_close_matches(name, cls.model_fields, n=1)
+            return f"{name} is not a setting" + (f" (did you mean {close[0]}?)" if close else "")
+        if problem["type"] == "missing":
+            return f"{name} is missing"
+        message = problem["msg"].removeprefix("Value error, ")
+        return f"{name} is {problem['input']!r}: {message}" if name else message
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """PyYAML lets the last of two equal keys win. Here, that would hide a typed value."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} is given twice", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as stream:
+            content = yaml.load(stream, _StrictLoader)
+    except OSError as error:
+        raise SonoError(f"Cannot read {path}: {error.strerror}.") from error
+    except yaml.YAMLError as error:
+        raise SonoError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise SonoError(f"{path} should hold `name: value` lines.")
+    return content

@@ -1,0 +1,1 @@
+"""Simulated B-mode: probes, tissue and the scanner's screen."""

@@ -1,0 +1,48 @@
+"""Real ultrasound stills, used as simulated tissue."""
+
+from pathlib import Path
+from typing import Literal, get_args
+
+import cv2
+import numpy as np
+
+from sono_ros.arrays import Array
+from sono_ros.encodings import to_gray
+from sono_ros.errors import SonoError
+from sono_ros.recordings.images import list_images, read_image
+
+Split = Literal["train", "validation", "test"]
+_SHARES = {"train": (0.0, 0.75), "validation": (0.75, 0.85), "test": (0.85, 1.0)}
+_SMALLEST_PX = 64
+
+
+def split_rng(split: Split, *seeds: int) -> np.random.Generator:
+    """A generator that no other split can draw, whatever its seeds."""
+    return np.random.default_rng([get_args(Split).index(split), *seeds])
+
+
+def load_stills(folder: Path | None, split: Split) -> list[Array]:
+    """One split's share of the images in `folder` and its subfolders, without black margins.
+
+    Each folder is cut into runs of neighbours, because neighbours often show the same person.
+    """
+    if folder is None:
+        return []
+    if not folder.is_dir():
+        raise SonoError(f"The tissue folder {folder} does not exist.")
+    low, high = _SHARES[split]
+    stills = []
+    for source in [folder, *sorted(path for path in folder.rglob("*") if path.is_dir())]:
+        paths = list_images(source)
+        stills += [_trim(path) for path in paths[int(low * len(paths)) : int(high * len(paths))]]
+    if not stills:
+        raise SonoError(f"{folder} has too few images for a {split} split: give it at least 10.")
+    return stills
+
+
+def _trim(path: Path) -> Array:
+    image = to_gray(read_image(path))
+    x, y, width, height = cv2.boundingRect((cv2.blur(image, (15, 15)) > 14).astype(np.uint8))
+    if min(width, height) < _SMALLEST_PX:
+        raise SonoError(f"{path} shows less than {_SMALLEST_PX} px of tissue across. Remove it.")
+    return image[y + 8 : y + height - 8, x + 8 : x + width - 8]
