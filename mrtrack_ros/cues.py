@@ -44,7 +44,7 @@ class SearchWindow:
         return float(cv2.meanStdDev(self._seen)[1][0, 0]) < 1
 
     def has_seen(self, image: Array) -> bool:
-        """Whether this is the last frame again. Only the window counts: a screen's clock ticks on."""
+        """Whether this is the last frame again, in the window: a screen's clock ticks on."""
         return np.array_equal(self._cut(image), self._previous)
 
     def observe(self, image: Array) -> Array:

@@ -95,7 +95,11 @@ class Tracker:
         side_px = min(height, width) / 2
         if self.calibration and not why_no_metres(self.calibration, frame.size):
             side_px = min(side_px, _WIDEST_WINDOW_MM / self.calibration.mm_per_px)
-        if self.params.initial_tip and not self._track_id and np.array_equal(chosen, self.params.initial_tip):
+        if (
+            self.params.initial_tip
+            and not self._track_id
+            and np.array_equal(chosen, self.params.initial_tip)
+        ):
             self._opening = SearchWindow(self._engine.size, area, tip, side_px)
         self._track_id += 1
         return Track(self._engine, self.params, area, tip, side_px)

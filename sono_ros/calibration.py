@@ -13,6 +13,9 @@ from sono_ros.errors import SonoError
 from sono_ros.params import PerceptionParams
 from sono_ros.settings import Settings, read_yaml
 
+CALIBRATION = "calibration.yaml"
+"""Its name beside a labelled clip."""
+
 _Scale = Annotated[float, Field(gt=0, le=2)]
 
 

@@ -62,18 +62,21 @@ class TorchGraph:
         return output.cpu().numpy()
 
 
+def has_cuda(device: str) -> bool:
+    """Whether the setting `device` comes to CUDA on this machine."""
+    if device == "cpu":
+        return False
+    import torch
+
+    if device == "cuda" and not torch.cuda.is_available():
+        raise SonoError("device is cuda, but torch finds no CUDA device. Use cpu or auto.")
+    return torch.cuda.is_available()
+
+
 def choose_device(device: str, folder: ModelFolder) -> str:
     """A small network is done on a CPU before a GPU has launched its kernels."""
     small = (folder.path / WEIGHTS).stat().st_size < _LARGE_MODEL_BYTES
-    if device == "cpu" or (device == "auto" and small):
-        return "cpu"
-    import torch
-
-    if torch.cuda.is_available():
-        return "cuda"
-    if device == "cuda":
-        raise SonoError("device is cuda, but torch finds no CUDA device. Use cpu or auto.")
-    return "cpu"
+    return "cuda" if not (device == "auto" and small) and has_cuda(device) else "cpu"
 
 
 def load_graph(
@@ -102,7 +105,8 @@ def load_graph(
 def _export(module: "nn.Module", examples: tuple["Tensor", ...], path: Path) -> None:
     import torch
 
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for chatty in ("torch.onnx", "onnx_ir", "onnxscript"):
+        logging.getLogger(chatty).setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(module.eval(), examples, path, external_data=False, verbose=False)

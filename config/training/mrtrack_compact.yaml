@@ -12,7 +12,7 @@ architecture:
   registers: 3
   bank_length: 300
 schedule:
-  steps: 10000
+  steps: 12000
   optimiser: muon
   learning_rate: 0.004
   weight_decay: 0.05

@@ -31,7 +31,13 @@ class Step(nn.Module):
         self.network = network
 
     def forward(
-        self, image: Tensor, full: Tensor, state: Tensor, steps: Tensor, oldest: Tensor, *template: Tensor
+        self,
+        image: Tensor,
+        full: Tensor,
+        state: Tensor,
+        steps: Tensor,
+        oldest: Tensor,
+        *template: Tensor,
     ) -> tuple[Tensor, ...]:
         reading, registers, bank = self.network.step(
             image, Template(*template), Bank(state, steps), oldest, full
@@ -46,7 +52,8 @@ def with_examples(
 ) -> tuple[nn.Module, tuple[Tensor, ...]]:
     """The graph `start` or `step`, and inputs of the right shapes."""
     template, search = (
-        torch.zeros(1, size.input_channels, side, side) for side in (size.template_px, size.search_px)
+        torch.zeros(1, size.input_channels, side, side)
+        for side in (size.template_px, size.search_px)
     )
     if name == "start":
         return Start(network), (template,)

@@ -72,7 +72,9 @@ class Extractor(_MambaBlock):
         scanned, gate = self._enter(search)
         u = self._spread(torch.cat([scanned, self.register.expand(len(search), -1, -1)], dim=1))
         step, write, read = self.ssm(u)
-        merged = self._merge(selective_scan(u, step, self.ssm.rate, write, read) + self.ssm.skip * u)
+        merged = self._merge(
+            selective_scan(u, step, self.ssm.rate, write, read) + self.ssm.skip * u
+        )
         count = search.shape[1]
         return self._leave(search, merged[:, :count], gate), merged[:, count:]
 
@@ -115,7 +117,9 @@ class Retriever(_MambaBlock):
         u = self._spread(pad(scanned, (0, 0, 0, 1)))
         step, write, read = self.ssm(u)
         step = step * (self.order < tokens.shape[1]).unsqueeze(-1)
-        u, step, write, read = (part.unflatten(2, self._segments) for part in (u, step, write, read))
+        u, step, write, read = (
+            part.unflatten(2, self._segments) for part in (u, step, write, read)
+        )
 
         rate = self.ssm.rate
         batched = [part.transpose(1, 2).flatten(0, 1) for part in (u, step, write, read)]
@@ -157,7 +161,9 @@ class Retriever(_MambaBlock):
             exponent = (step.unsqueeze(-2) * self.ssm.rate).clamp(max=-1e-12)
             drive = drive * (exponent * repeats.view(-1, 1, 1, 1, 1)).expm1() / exponent.expm1()
             step = step * repeats.view(-1, 1, 1, 1)
-        return Bank(decay_over(step, self.ssm.rate) * bank.state + drive, bank.steps + step.double())
+        return Bank(
+            decay_over(step, self.ssm.rate) * bank.state + drive, bank.steps + step.double()
+        )
 
     def drop(self, bank: Bank, oldest: Tensor, full: Tensor) -> Bank:
         """Take out the `oldest` frame's registers. `full` is 1, or 0 to leave the bank as it is."""

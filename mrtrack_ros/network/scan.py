@@ -55,7 +55,8 @@ def fused_scan(u: Tensor, step: Tensor, rate: Tensor, write: Tensor, read: Tenso
 
 @cache
 def _has_mamba_ssm() -> bool:
-    return find_spec("mamba_ssm") is not None
+    """mamba-ssm can be installed without the kernel that this scan needs."""
+    return all(find_spec(name) for name in ("mamba_ssm", "selective_scan_cuda"))
 
 
 class StateSpace(nn.Module):

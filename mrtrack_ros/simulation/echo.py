@@ -26,7 +26,9 @@ class Echo:
     def draw(cls, rng: np.random.Generator, grain: float, incidence: float) -> "Echo":
         """`incidence` is the angle between the shaft and the wavefront, in radians."""
         along = np.arange(-round(_BEHIND * grain), _AHEAD * grain, dtype=np.float32)[None] / grain
-        across = np.arange(-round(_ABOVE * grain), _BELOW * grain, dtype=np.float32)[:, None] / grain
+        across = (
+            np.arange(-round(_ABOVE * grain), _BELOW * grain, dtype=np.float32)[:, None] / grain
+        )
         width = log_uniform(rng, 0.6, 3.6)
         # A steep shaft reflects the beam away from the probe. The bevel still scatters it back.
         specular = 0.3 + 0.7 * math.exp(-((incidence / 0.75) ** 2))
@@ -67,6 +69,8 @@ def _shaft(
     grain: float,
 ) -> Array:
     softness = log_uniform(rng, 0.7, 5)
+    # The bevel thins to nothing, so the echo often ends short of the true tip.
+    along = along + softness * rng.uniform(-0.3, 1.5)
     taper = 1 - rng.uniform(0, 0.5) * np.exp(np.minimum(along, 0) / 10)
     shaft = _bell(across / (width * taper)) * _step(-along / softness)
     if rng.random() < 0.45:
@@ -100,7 +104,7 @@ def _tip(
     length = log_uniform(rng, 2, 9)
     thickness = min(max(width, 1.2) * rng.uniform(0.9, 1.9), length, 5)
     tilt = incidence * rng.uniform(0.2, 1.1)
-    behind, aside = length * rng.uniform(0.3, 1.3), thickness * rng.normal(0, 0.3)
+    behind, aside = length * rng.uniform(0, 1.3), thickness * rng.normal(0, 0.4)
     cos, sin = math.cos(tilt), math.sin(tilt)
     lateral = along * cos - across * sin + behind
     axial = along * sin + across * cos + aside

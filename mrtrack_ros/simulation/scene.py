@@ -59,17 +59,21 @@ class Scene:
         self._swing = Wander(rng, 0.05 * unsteady, 0.1, 1.5)
 
         self._echo = Echo.draw(rng, grain, self._incidence(self._target, self._heading))
-        self._in_beam = 1 + rng.uniform(0, 0.3) * smooth_field(rng, probe.shape, 40 * grain, 40 * grain)
+        self._in_beam = 1 + rng.uniform(0, 0.3) * smooth_field(
+            rng, probe.shape, 40 * grain, 40 * grain
+        )
         self._in_beam *= 1 + rng.uniform(0, 0.25) * self._medium.speckle
         self._masking = rng.uniform(0, 1)
         self._exposure_s = rng.uniform(0, 0.035)
         self._speed_fade = rng.uniform(0, 0.6)
         self._flicker = [Wander(rng, rng.uniform(0, 0.6), 0.3, 5) for _ in range(2)]
+        self._restless_echo = max(rng.uniform(-1, 1), 0)
         self._fades = [
             (rng.uniform(0.7, self.duration), rng.uniform(0.04, 0.15), rng.uniform(0.6, 1))
             for _ in range(rng.poisson(0.2 * self.duration))
         ]
         self._drag = (rng.uniform(0, 5) * rng.random() * grain, rng.uniform(4, 18) * grain)
+        self._decoys: list[Array] = []
         self._add_distractors(rng)
 
     def truth(self, seconds: float) -> Truth:
@@ -84,15 +88,25 @@ class Scene:
         truth, grain = self.truth(seconds), self.probe.grain
         tissue = self._medium.tissue(seconds, self._dragged(seconds, truth))
         if needle:
-            speed = abs(self._short_px(seconds + 0.01) - self._short_px(seconds - 0.01)) / 0.02
+            speed = self.speed(seconds)
             level = self._fade(seconds) * (1 - self._speed_fade * math.tanh(speed / (250 * grain)))
-            shaft, tip = (level * (1 + flicker(seconds)) for flicker in self._flicker)
+            # The echo changes as the needle moves. At rest it may not change at all.
+            phase = self._insertion(seconds) / 30 + self._restless_echo * seconds
+            shaft, tip = (level * (1 + flicker(phase)) for flicker in self._flicker)
             sprite = cv2.addWeighted(self._echo.shaft, shaft, self._echo.tip, tip, 0)
             blur_px = speed * self._exposure_s
             echo = self._echo.place(sprite, self.probe, truth.tip, truth.heading, blur_px)
             # On a log scale, an echo adds less to bright tissue than to dark.
             tissue += echo * self._in_beam * (1 + self._masking * (0.35 - tissue))
         return self._medium.display(seconds, tissue)
+
+    def speed(self, seconds: float) -> float:
+        """The needle's own speed, in px a second."""
+        return abs(self._short_px(seconds + 0.01) - self._short_px(seconds - 0.01)) / 0.02
+
+    def decoys(self, seconds: float) -> list[Array]:
+        """The ends of old tracks, which a tracker could take for the tip."""
+        return [end + self._medium.shift(seconds) for end in self._decoys]
 
     def _short_px(self, seconds: float) -> float:
         return self._insertion(seconds) / self.probe.mm_per_px
@@ -119,7 +133,9 @@ class Scene:
                 probe.sees(*point) for point in target - travel * _unit(self._heading) + corners
             ):
                 travel += step
-            if travel - step >= max(0.25 * probe.height, min(16 / probe.mm_per_px, 0.5 * probe.height)):
+            if travel - step >= max(
+                0.25 * probe.height, min(16 / probe.mm_per_px, 0.5 * probe.height)
+            ):
                 return target, travel - step
 
     def _dragged(self, seconds: float, truth: Truth) -> Array:
@@ -140,6 +156,7 @@ class Scene:
             track = echo.shaft * rng.uniform(-0.4, 0.45) + echo.tip * rng.uniform(-0.4, 0.3)
             end = self._target - rng.uniform(0, 0.3) * self._travel_px * _unit(self._heading)
             self._medium.embed(echo.place(track, probe, end, self._heading))
+            self._decoys.append(end)
         if rng.random() < 0.75:
             other = Echo.draw(rng, probe.grain, rng.uniform(0, 1))
             for _ in range(rng.integers(1, 4)):
@@ -147,9 +164,12 @@ class Scene:
                 aside = rng.choice((-1, 1)) * rng.uniform(7, 45) * probe.grain
                 end = near + aside * _unit(self._heading + math.pi / 2)
                 parallel = rng.random() < 0.5
-                heading = self._heading + rng.normal(0, 0.12) if parallel else rng.uniform(0, math.pi)
+                heading = (
+                    self._heading + rng.normal(0, 0.12) if parallel else rng.uniform(0, math.pi)
+                )
                 sprite = other.shaft * rng.uniform(0, 0.9) + other.tip * rng.uniform(0, 0.9)
                 self._medium.embed(other.place(sprite, probe, end, heading))
+                self._decoys.append(end)
 
 
 def _unit(angle: float) -> Array:

@@ -14,7 +14,7 @@ from sono_ros.arrays import Array
 from sono_ros.simulation.noise import log_uniform
 from sono_ros.simulation.stills import split_rng
 
-_PROTOCOLS: tuple[Protocol, ...] = ("free",) * 4 + ("manual",) * 3 + ("ips", "ipm", "pause")
+_PROTOCOLS: tuple[Protocol, ...] = ("free", "manual") * 4 + ("ips", "ipm", "pause", "pause")
 
 # A scene costs more to build than to film, so each is filmed a few times, some steps apart.
 _TAKES, _STEPS_BETWEEN_TAKES = 4, 8
@@ -57,17 +57,18 @@ class Sequences:
 
         click = scene.truth(now).tip + rng.normal(0, side * log_uniform(rng, 0.002, 0.016), 2)
         window = SearchWindow(self._size, scene.render(now, needle_until >= 0), click, side)
-        miss, rows = np.zeros(2), []
+        stray, rows = _Stray(rng, scene, side), []
         for index in range(self._frames):
             needle, skipped = index < needle_until, 0.0
             leap = index == 0 and rng.random() < 0.65
             for gap in self._gaps(rng, scene, now, pace) if leap else self._hop(rng, index):
                 now, skipped = now + pace * gap, skipped + abs(gap)
-                image, truth = scene.render(now, needle), scene.truth(now)
+                image = scene.render(now, needle)
                 window.observe(image)
-                miss = _next_miss(rng, miss, truth.heading)
-                window.follow(image, truth.tip + miss * side, abs(gap))
+                window.follow(image, stray(now), abs(gap))
             gap = log_uniform(rng, 0.1, 0.7) if sparse else interval
+            # The tracker also reads the frame that was clicked on, and near repeats.
+            gap *= rng.random() > (0.25 if index == 0 and not leap else 0.02)
             now += pace * gap
             image, truth = scene.render(now, needle), scene.truth(now)
             search = window.observe(image)
@@ -84,15 +85,14 @@ class Sequences:
                     "repeats": min(1 + round(skipped / interval), max(most, 1)),
                 }
             )
-            miss = _next_miss(rng, miss, truth.heading)
-            window.follow(image, truth.tip + miss * side, gap)
+            window.follow(image, stray(now), gap)
         sequence = {key: np.array([row[key] for row in rows], np.float32) for key in rows[0]}
         return sequence | {"template": window.template[..., :: mirror[0]]}
 
     @staticmethod
     def _gaps(rng: np.random.Generator, scene: Scene, now: float, pace: int) -> list[float]:
         """Leap to anywhere in the scene, so that the template is old, and settle there."""
-        return [pace * (rng.uniform(0, scene.duration) - now), rng.uniform(0.1, 0.4)]
+        return [pace * (rng.uniform(0, scene.duration) - now), rng.uniform(0.1, 0.5)]
 
     @staticmethod
     def _hop(rng: np.random.Generator, index: int) -> list[float]:
@@ -100,10 +100,27 @@ class Sequences:
         return [rng.uniform(0.05, 0.3)] if index and index % 2 == 0 else []
 
 
-def _next_miss(rng: np.random.Generator, miss: Array, heading: float) -> Array:
-    """The tracker's own error, in window sides: mostly small, lasting, and worst along the shaft."""
-    if miss.any() and rng.random() < 0.4:
-        return miss + rng.normal(0, 0.003, 2)
-    scale = log_uniform(rng, 0.004, 0.025) if rng.random() < 0.8 else log_uniform(rng, 0.03, 0.22)
-    along = np.array([math.cos(heading), math.sin(heading)])
-    return scale * (along * rng.normal() + rng.normal(0, 0.45, 2))
+class _Stray:
+    """Where a tracker might believe the tip to be: mostly close, and worst along the shaft."""
+
+    def __init__(self, rng: np.random.Generator, scene: Scene, side_px: float):
+        self._rng, self._scene, self._side_px = rng, scene, side_px
+        self._miss = np.zeros(2)
+        self._fooled = rng.random() < 0.15
+
+    def __call__(self, seconds: float) -> Array:
+        rng, truth = self._rng, self._scene.truth(seconds)
+        moving = self._scene.speed(seconds) > 0
+        if self._fooled and moving:
+            for decoy in self._scene.decoys(seconds):
+                if np.abs(decoy - truth.tip).max() < 0.42 * self._side_px:
+                    return decoy
+        if self._miss.any() and rng.random() < 0.4:
+            self._miss = self._miss + rng.normal(0, 0.003, 2)
+        else:
+            # A resting needle was found while it moved. Only movement justifies a leap.
+            far = rng.random() < (0.2 if moving else 0.03)
+            scale = log_uniform(rng, 0.03, 0.22) if far else log_uniform(rng, 0.004, 0.025)
+            along = np.array([math.cos(truth.heading), math.sin(truth.heading)])
+            self._miss = scale * (along * rng.normal() + rng.normal(0, 0.45, 2))
+        return truth.tip + self._miss * self._side_px

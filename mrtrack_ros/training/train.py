@@ -14,7 +14,7 @@ from sono_ros.errors import SonoError
 from sono_ros.files import share_path
 from sono_ros.settings import Settings, read_yaml
 from sono_ros.simulation.stills import load_stills
-from sono_ros.training.loop import CHECKPOINT, fit
+from sono_ros.training.loop import CHECKPOINT, Machine, fit
 from sono_ros.training.schedule import Schedule
 from sono_ros.weights import CARD, ModelFolder, save_model
 
@@ -40,10 +40,9 @@ class Recipe(Settings):
 def train(
     recipe: Recipe,
     out: Path,
-    tissue: Path | None = None,
-    start_from: str | None = None,
-    device: str = "cpu",
-    workers: int = 0,
+    tissue: Path | None,
+    start_from: Path | None,
+    machine: Machine,
 ) -> None:
     if (out / CARD).exists() and not (out / CHECKPOINT).exists():
         raise SonoError(f"{out} already holds a model. Choose another --out.")
@@ -53,7 +52,7 @@ def train(
     torch.manual_seed(seed)
     network = MrTrack(size)
     if start_from is not None:
-        parent = ModelFolder.open(start_from, "mrtrack")
+        parent = ModelFolder.open(str(start_from), "mrtrack")
         parent.load_into(network)
         run["started_from"] = {"sha256": parent.card.sha256, "training": parent.card.training}
     elif recipe.pretrained and not (out / CHECKPOINT).exists():
@@ -66,6 +65,6 @@ def train(
         return terms | {"rd": recipe.rd_weight * (variance + diversity)}
 
     batches = Sequences(size, stills, seed, recipe.sequences, recipe.frames)
-    if fit(network, batches, loss, recipe.schedule, out, run, device, workers):
+    if fit(network, batches, loss, recipe.schedule, out, run, machine):
         del run["architecture"]
         save_model(out, "mrtrack", network, size, run)

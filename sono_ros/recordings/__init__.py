@@ -1,0 +1,1 @@
+"""Bags, videos and image folders, read alike. Start at `inputs.py`."""

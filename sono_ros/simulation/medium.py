@@ -30,7 +30,9 @@ class Medium:
     ):
         self._probe, grain = probe, probe.grain
         real = bool(stills) and rng.random() < 0.6
-        beams = tissue.real_tissue(rng, probe, stills) if real else tissue.generated_tissue(rng, probe)
+        beams = (
+            tissue.real_tissue(rng, probe, stills) if real else tissue.generated_tissue(rng, probe)
+        )
         spread = tissue.PointSpread.draw(rng, grain)
         if rng.random() < 0.3:
             beams = spread.blur(beams)
@@ -74,7 +76,9 @@ class Medium:
 
     def shift(self, seconds: float) -> Array:
         """(x, y) by which the probe's own movement has displaced the picture, in px."""
-        return np.array([a(seconds) + b(seconds) for a, b in zip(self._sway, self._tremor, strict=True)])
+        return np.array(
+            [a(seconds) + b(seconds) for a, b in zip(self._sway, self._tremor, strict=True)]
+        )
 
     def tissue(self, seconds: float, displacement: Array) -> Array:
         """Brightness from 0 to 1, pushed by a further `displacement` at the knots."""
@@ -87,7 +91,9 @@ class Medium:
         x, y = self._probe.pixels
         size = (self._probe.width, self._probe.height)
         right, down = (cv2.resize(moved[..., i].astype(np.float32), size) for i in range(2))
-        return cv2.remap(still, x - right, y - down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        return cv2.remap(
+            still, x - right, y - down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
+        )
 
     def display(self, seconds: float, brightness: Array) -> Array:
         """The scanner's uint8 picture: electronic noise, gain and the field of view."""

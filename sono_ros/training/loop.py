@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from sono_ros.arrays import Array
 from sono_ros.errors import SonoError
+from sono_ros.inference import has_cuda
 from sono_ros.memory import reuse_large_buffers
 from sono_ros.progress import progress
 from sono_ros.training.checkpoint import load_checkpoint, save_checkpoint
@@ -26,6 +28,14 @@ Batches = Callable[[int, int], dict[str, Array]]
 """The batch for a step and a process's rank."""
 Loss = Callable[[nn.Module, dict[str, Tensor]], dict[str, Tensor]]
 """Named terms, which are summed."""
+
+
+@dataclass(frozen=True)
+class Machine:
+    device: str = "auto"
+    threads: int = 1
+    workers: int = 0
+    """Processes that make batches, beside each one that trains."""
 
 
 class _Steps(Dataset[dict[str, Array]]):
@@ -43,18 +53,19 @@ def fit(
     schedule: Schedule,
     out: Path,
     run: dict[str, Any],
-    device: str,
-    workers: int,
+    machine: Machine,
 ) -> bool:
     """Train `network` in place, resuming from `out`. True in the process that should save it.
 
-    `run` is whatever decides the result. A checkpoint of another run is refused.
+    `run` is whatever decides the result, and gains the number of processes. A checkpoint of
+    another run is refused.
     """
     cv2.setNumThreads(0)
     reuse_large_buffers()
     torch.set_flush_denormal(True)
-    accelerator = Accelerator(cpu=device == "cpu")
-    run = run | {"processes": accelerator.num_processes}
+    accelerator = Accelerator(cpu=not has_cuda(machine.device))
+    torch.set_num_threads(machine.threads)
+    run["processes"] = accelerator.num_processes
     network.to(accelerator.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimisers = build_optimisers(
         network, schedule.optimiser == "muon", schedule.learning_rate, schedule.weight_decay
@@ -63,7 +74,7 @@ def fit(
     shared = accelerator.prepare_model(network)
     steps = range(first, schedule.steps)
     loader = DataLoader(
-        _Steps(batches, accelerator.process_index), None, sampler=steps, num_workers=workers
+        _Steps(batches, accelerator.process_index), None, sampler=steps, num_workers=machine.workers
     )
     leader = accelerator.is_main_process
     bar = progress(loader, "training", initial=first, total=schedule.steps, disable=not leader)

@@ -1,0 +1,48 @@
+# With a ROS 2 sourced, the virtual environment uses it. Without one, it gets the rclpy wheels.
+VENV ?= .venv
+PYTHON ?= python3
+WHEELS ?= kilted
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+READY := $(VENV)/.ready-$(or $(ROS_DISTRO),wheels-$(WHEELS))
+
+# The pins need Python 3.11. On Humble's 3.10, pip chooses.
+ifeq ($(shell $(PYTHON) -c 'import sys; print(sys.version_info < (3, 11))'),True)
+PIP := $(BIN)/python -m pip install --quiet
+endif
+
+.PHONY: setup demo test lint peers
+
+setup: $(READY)
+
+$(READY): setup.py constraints.txt
+	@if ls $(VENV)/.ready-* >/dev/null 2>&1 && [ ! -e $@ ]; then \
+	  echo "$(VENV) was made for another ROS 2. Delete it, or set VENV." >&2; exit 1; fi
+ifdef ROS_DISTRO
+	$(PYTHON) -m venv --system-site-packages $(VENV)
+	$(PIP) --editable '.[dev,test]'
+	$(BIN)/python -m colcon build --base-paths . --packages-select sono_ros
+else
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) --editable '.[dev,test,$(WHEELS)]'
+endif
+	touch $@
+
+demo: setup
+	$(BIN)/sono demo
+
+test: setup
+	$(BIN)/python -m pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# OpenCV's contrib build overwrites cv2, so the peers live apart.
+peers:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --constraint constraints.txt \
+	  opencv-contrib-python-headless av pydantic pyyaml rich rosbags tqdm
+	PYTHONPATH=. .venv-peers/bin/python benchmarks/needle_peers.py $(ARGS)

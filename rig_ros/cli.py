@@ -1,0 +1,80 @@
+"""The `sono` command. Each subcommand imports ROS only when it runs."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sono_ros import cli
+from sono_ros.errors import SonoError
+
+app = cli.application("Tools around the perception nodes.")
+
+
+def _require_ros() -> None:
+    if not find_spec("rclpy"):
+        raise SonoError("This command needs ROS 2. Source one, or install the extra `kilted`.")
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def play(
+    context: typer.Context,
+    source: cli.Input,
+    topic: Annotated[
+        str | None, typer.Option(help="Publish here, not on `image`. Of a bag, play this topic.")
+    ] = None,
+    pose_topic: Annotated[str | None, typer.Option(help="A bag's topic for `probe_pose`.")] = None,
+    namespace: Annotated[str, typer.Option(help="The namespace of the nodes to feed.")] = "",
+    rate: Annotated[float, cli.positive("Speed, as a multiple of real time.")] = 1.0,
+    loop: Annotated[bool, typer.Option("--loop", help="Play until stopped.")] = False,
+    clock: Annotated[
+        bool, typer.Option("--clock", help="Keep the recorded stamps, and publish /clock.")
+    ] = False,
+    wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for a subscriber.")] = 30.0,
+    fps: cli.Fps = None,
+) -> None:
+    """Publish a recording on the nodes' input topics. Of a bag, nothing else is played."""
+    _require_ros()
+    if context.args[:1] not in ([], ["--ros-args"]):
+        raise SonoError(f"Unknown argument {context.args[0]}. See `sono play --help`.")
+    from rig_ros.ros.play import Player, plan
+    from sono_ros.ros.process import ros_process
+
+    programme = plan(source, topic, pose_topic, fps)
+    with ros_process(["sono", *context.args]) as running:
+        player = Player(programme, namespace, running)
+        player.wait_for_listener(wait)
+        typer.echo(f"Published {player.play(rate, loop, clock)} messages.")
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(help="A folder for the video and the figures.")] = Path(
+        "out"
+    ),
+    seconds: Annotated[float, typer.Option(min=1, max=3600)] = 10.0,
+    fps: Annotated[float, typer.Option(min=5, max=120)] = 30.0,
+    seed: cli.Seed = 0,
+    tissue: cli.Tissue = None,
+) -> None:
+    """Stream a simulated 1080p screen to the real node, and report what a subscriber received."""
+    _require_ros()
+    from rig_ros.ros.needle_demo import needle_demo
+    from sono_ros.reports import report
+    from sono_ros.ros.process import keep_on_this_machine, ros_process
+
+    keep_on_this_machine()
+    with ros_process([]) as running:
+        figures = needle_demo(out / "mrtrack.mp4", seconds, fps, seed, tissue, running)
+    rows = [{"measure": name, "value": value} for name, value in figures.items()]
+    report(f"mrtrack, simulated, 1920x1080 bgr8 at {fps:g} Hz", rows, out / "mrtrack.json")
+    typer.echo(f"Overlay: {out / 'mrtrack.mp4'}")
+
+
+def main() -> None:
+    cli.run(app)
+
+
+if __name__ == "__main__":
+    main()

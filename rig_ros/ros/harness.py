@@ -1,0 +1,103 @@
+"""Run a real node in its own process, and meet it as a scanner and a controller would."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from typing import IO, Any
+
+import psutil
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+
+from sono_ros.arrays import Array
+from sono_ros.errors import SonoError
+from sono_ros.ros.messages import image_message
+
+
+class Harness(Node):
+    """The node `name` runs in a fresh namespace, so nothing here can reach a live controller."""
+
+    def __init__(self, name: str, params: Mapping[str, Any], log: IO[str] | None = None):
+        super().__init__("harness", namespace=f"/demo_{uuid.uuid4().hex[:8]}")
+        self._name = name
+        command = [sys.executable, "-m", f"{name}_ros.ros.node", "--ros-args"]
+        command += ["-r", f"__ns:={self.get_namespace()}"]
+        for key, value in params.items():
+            command += ["-p", f"{key}:={json.dumps(value)}"]
+        self.process = subprocess.Popen(command, stdout=log, stderr=log)
+        self._spinner = SingleThreadedExecutor()
+        self._spinner.add_node(self)
+        self._scanner: Any = None
+        self.statuses: list[dict[str, str]] = []
+        self.create_subscription(DiagnosticArray, f"{name}/status", self._on_status, 100)
+
+    def __enter__(self) -> "Harness":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self._spinner.shutdown()
+        self.destroy_node()
+
+    def listen(self, kind: type, topic: str) -> list[tuple[int, Any]]:
+        """A list that fills with the node's messages on `topic`, each with its arrival in ns."""
+        heard: list[tuple[int, Any]] = []
+        self.create_subscription(
+            kind,
+            f"{self._name}/{topic}",
+            lambda message: heard.append((time.time_ns(), message)),
+            100,
+        )
+        return heard
+
+    def connect(self) -> None:
+        """Wait until the node is active, and it and every subscription here have met."""
+        self._scanner = self.create_publisher(Image, "image", 1)
+        self.wait_until(lambda: self.statuses, 300)
+        if self.statuses[-1]["reason"].startswith("not configured"):
+            raise SonoError(f"{self._name} is {self.statuses[-1]['reason']}")
+        self.wait_until(self._scanner.get_subscription_count)
+        self.spin_for(0.5)
+
+    def show(self, image: Array) -> Header:
+        """Publish a picture, stamped now."""
+        message = image_message(image, Header(frame_id="scanner"))
+        message.header.stamp = self.get_clock().now().to_msg()
+        self._scanner.publish(message)
+        return message.header
+
+    def spin_for(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            self._spinner.spin_once(timeout_sec=left)
+
+    def wait_until(self, done: Callable[[], object], seconds: float = 30) -> None:
+        deadline = time.monotonic() + seconds
+        while not done():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                raise SonoError(f"{self._name} did not answer. Last status: {self.statuses[-1:]}")
+            self._spinner.spin_once(timeout_sec=0.02)
+
+    @property
+    def memory_mb(self) -> float:
+        """The node's own resident memory. DDS's shared segments are not its own."""
+        memory = psutil.Process(self.process.pid).memory_info()
+        return (memory.rss - memory.shared) / 1e6
+
+    def stop(self, how: signal.Signals = signal.SIGINT) -> int:
+        self.process.send_signal(how)
+        try:
+            return self.process.wait(20)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            return self.process.wait()
+
+    def _on_status(self, message: DiagnosticArray) -> None:
+        self.statuses.append({entry.key: entry.value for entry in message.status[0].values})

@@ -1,0 +1,69 @@
+"""A simulated aspiration, streamed over DDS to the real `mrtrack` node."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+
+from mrtrack_ros.estimate import Estimate, Tip
+from mrtrack_ros.evaluation.scores import WRONG_MM
+from mrtrack_ros.overlay import draw
+from mrtrack_ros.simulation.scene import Scene
+from rig_ros.ros.harness import Harness
+from rig_ros.ros.stream import stream, to_and_fro
+from sono_ros.arrays import Array
+from sono_ros.recordings.video import video_writer
+from sono_ros.simulation.screen import Screen
+from sono_ros.simulation.stills import load_stills, split_rng
+
+
+def needle_demo(
+    video: Path,
+    seconds: float,
+    fps: float,
+    seed: int,
+    tissue: Path | None,
+    running: Callable[[], bool],
+) -> dict[str, Any]:
+    scene = Scene(split_rng("test", seed), "ipm", 400, load_stills(tissue, "test"), depth_mm=100)
+    screen = Screen(scene.probe)
+    times = np.arange(0, min(scene.duration, seconds), 1 / fps).tolist()
+    tips = [screen.place(scene.truth(time).tip) for time in times]
+    params = {"mm_per_px": screen.mm_per_px, "roi": screen.roi, "initial_tip": tips[0].tolist()}
+    with Harness("mrtrack", params) as harness:
+        heard = harness.listen(PoseStamped, "tip")
+        pictures = [scene.render(time) for time in times]
+        harness.connect()
+        numbers = to_and_fro(len(times), round(seconds * fps))
+        run = stream(harness, lambda number: screen.show(pictures[number]), numbers, fps, running)
+
+    received = [pose and _in_pixels(pose, screen.mm_per_px) for pose in run.answers(heard)]
+    with video_writer(video, fps) as append:
+        for picture, tip, status in zip(pictures, received, run.statuses, strict=False):
+            status = status or {"state": "fault", "reason": "no answer"}
+            confidence = float(status.get("confidence") or 0)
+            estimate = Estimate(status["state"], status["reason"], confidence, pixel=tip)  # type: ignore[arg-type]
+            append(draw(screen.show(picture), estimate))
+    errors_mm = np.array(
+        [
+            math.dist(tip.position, tips[number]) * screen.mm_per_px
+            for tip, number in zip(received, numbers, strict=True)
+            if tip
+        ]
+    )
+    return run.figures(heard) | {
+        "frames with a pose within 3 mm, %": 100
+        * int((errors_mm <= WRONG_MM).sum())
+        / len(numbers),
+        "poses more than 3 mm off": int((errors_mm > WRONG_MM).sum()),
+        "mean error, mm": float(errors_mm.mean()) if len(errors_mm) else None,
+    }
+
+
+def _in_pixels(message: PoseStamped, mm_per_px: float) -> Tip:
+    position, turn = message.pose.position, message.pose.orientation
+    pixel: Array = np.array([position.x, position.y]) * 1000 / mm_per_px
+    return Tip(pixel, np.zeros((2, 2)), 2 * math.atan2(turn.z, turn.w), 0.0)

@@ -1,0 +1,58 @@
+"""What the commands share: their options, and how they fail."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from sono_ros.errors import SonoError
+
+
+def _positive(value: float | None) -> float | None:
+    if value is not None and not 0 < value < float("inf"):
+        raise typer.BadParameter("it must be a number above 0")
+    return value
+
+
+def positive(help: str) -> typer.models.OptionInfo:
+    return typer.Option(help=help, callback=_positive)
+
+
+Input = Annotated[
+    Path,
+    typer.Argument(metavar="INPUT", help="A rosbag2, a video, a folder of images or one image."),
+]
+ParamsFile = Annotated[Path | None, typer.Option(help="The node's ROS parameter file.")]
+CalibrationPath = Annotated[str | None, typer.Option(help="A calibration YAML, or a Plus XML.")]
+MmPerPx = Annotated[float | None, positive("The image's scale, in place of a calibration.")]
+Fps = Annotated[float | None, positive("The rate of images (default 30), or a video's true rate.")]
+Topic = Annotated[str | None, typer.Option(help="The image topic, if a bag has several.")]
+Roi = Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="The screen's ultrasound area.")]
+Model = Annotated[str | None, typer.Option(help="A model folder, in place of the shipped one.")]
+Device = Annotated[Literal["auto", "cpu", "cuda"] | None, typer.Option(help="Where networks run.")]
+Video = Annotated[Path | None, typer.Option(help="Also write an overlay video here.")]
+Tissue = Annotated[
+    Path | None,
+    typer.Option(help="A folder of real stills to simulate over. Else it is generated."),
+]
+Seed = Annotated[int, typer.Option(min=0)]
+Report = Annotated[Path | None, typer.Option(help="Also save the figures as JSON.")]
+
+
+def application(help: str) -> typer.Typer:
+    return typer.Typer(
+        help=help, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+
+
+def numbers(text: str | None) -> list[str] | None:
+    """`1,2` or `[1, 2]` as a list. The settings check what is in it."""
+    return None if text is None else text.strip("[]() ").replace(",", " ").split() or [text]
+
+
+def run(app: typer.Typer) -> None:
+    try:
+        app()
+    except (SonoError, OSError) as error:
+        sys.exit(f"Error: {error}")

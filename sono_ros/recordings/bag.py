@@ -1,0 +1,121 @@
+"""Reading and writing rosbag2, without ROS."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags.highlevel import AnyReader
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys.store import Typestore
+
+from sono_ros.encodings import decode_message
+from sono_ros.errors import SonoError
+from sono_ros.frames import Frame
+from sono_ros.recordings.recording import Recording, Shot
+
+BAG_SUFFIXES = (".mcap", ".db3")
+IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+FIRST_STAMP_S = 1000.0
+"""Added to times that start at zero, because ROS reads zero as no stamp."""
+
+
+@cache
+def _types() -> Typestore:
+    return get_typestore(Stores.ROS2_JAZZY)
+
+
+def is_bag(path: Path) -> bool:
+    files = path.iterdir() if path.is_dir() else [path]
+    return any(file.suffix in BAG_SUFFIXES or file.name == "metadata.yaml" for file in files)
+
+
+class Bag:
+    """A bag's folder, with or without its metadata, or one of its files."""
+
+    def __init__(self, path: Path):
+        self.path = path
+        loose = path.is_dir() and not (path / "metadata.yaml").exists()
+        self._parts = [f for f in path.iterdir() if f.suffix in BAG_SUFFIXES] if loose else [path]
+        with self._open() as reader:
+            self.topics = {name: (t.msgtype, t.msgcount) for name, t in reader.topics.items()}
+            """Each topic's type and number of messages."""
+            self._seconds = reader.duration / 1e9
+
+    def choose_topic(self, wanted: str | None, types: Collection[str], option: str) -> str:
+        """The topic named, or else the only one of these types."""
+        names = [name for name, (kind, count) in self.topics.items() if kind in types and count]
+        if wanted:
+            if (name := "/" + wanted.lstrip("/")) in names:
+                return name
+            if wanted in names:
+                return wanted
+            problem = f"has no {' or '.join(types)} on {wanted}"
+        else:
+            # An overlay is a node's output, and tracking it would look like success.
+            inputs = [name for name in names if "/overlay" not in name]
+            if len(inputs) == 1:
+                return inputs[0]
+            problem = f"has {len(inputs) or 'no'} topics of {' or '.join(types)}"
+        advice = f"Choose with {option}: " if names else "Its topics: "
+        raise SonoError(
+            f"{self.path} {problem}. {advice}{', '.join(names or self.topics) or 'none'}."
+        )
+
+    def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
+        """Topic, time of receipt in ns, and the serialised message, in order of receipt."""
+        with self._open() as reader:
+            connections = [entry for entry in reader.connections if entry.topic in topics]
+            for connection, received_ns, raw in reader.messages(connections):
+                yield connection.topic, received_ns, raw
+
+    def recording(self, topic: str | None) -> Recording:
+        name = self.choose_topic(topic, (IMAGE, COMPRESSED_IMAGE), "--topic")
+        kind, count = self.topics[name]
+
+        def shots() -> Iterator[Shot]:
+            for _, received_ns, raw in self.messages([name]):
+                try:
+                    message: Any = _types().deserialize_cdr(raw, str(kind))
+                except SerdeError as error:
+                    raise SonoError(f"{self.path} has a damaged message on {name}.") from error
+                stamp = message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+                yield Shot(stamp or received_ns / 1e9, partial(decode_message, message))
+
+        fps = (count - 1) / self._seconds if self._seconds else 0
+        return Recording(self.path, count, fps if 0.1 < fps < 1000 else 30, shots, topic=name)
+
+    @contextmanager
+    def _open(self) -> Iterator[AnyReader]:
+        try:
+            with AnyReader(self._parts, default_typestore=_types()) as reader:
+                yield reader
+        except SonoError:
+            raise
+        except Exception as error:  # Each storage and compression library raises its own kind.
+            raise SonoError(f"Cannot read the bag {self.path}: {error}") from error
+
+
+def write_bag(path: Path, topic: str, frames: Iterable[Frame]) -> None:
+    """An mcap bag of mono8 or bgr8 images."""
+    types = _types().types
+    with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as writer:
+        connection = writer.add_connection(topic, IMAGE, typestore=_types())
+        for frame in frames:
+            stamp_ns = round(frame.stamp * 1e9)
+            stamp = types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9))
+            width, height = frame.size
+            message = types[IMAGE](
+                header=types["std_msgs/msg/Header"](stamp, "ultrasound_image"),
+                height=height,
+                width=width,
+                encoding="mono8" if frame.image.ndim == 2 else "bgr8",
+                is_bigendian=0,
+                step=frame.image.size // height,
+                data=np.ravel(frame.image),
+            )
+            writer.write(connection, stamp_ns, _types().serialize_cdr(message, IMAGE))

@@ -1,0 +1,34 @@
+"""What every kind of recording offers."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from sono_ros.arrays import Array
+from sono_ros.frames import Frame
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A frame that is not decoded yet, so that one bad frame does not end the recording."""
+
+    stamp: float
+    decode: Callable[[], Array]
+
+    def frame(self) -> Frame:
+        """Raises BadFrameError."""
+        return Frame(self.decode(), self.stamp)
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    length: int | None
+    """None if the file does not say."""
+    fps: float
+    """The mean rate. Each shot has its own stamp."""
+    shots: Callable[[], Iterator[Shot]]
+    file_numbers: list[int] | None = None
+    """For a folder whose images are named by number, those numbers."""
+    topic: str | None = None
+    """For a bag, the topic that is read."""

@@ -1,0 +1,60 @@
+"""The launch description of one perception node."""
+
+from collections.abc import Mapping
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.launch_context import LaunchContext
+from launch.launch_description import LaunchDescription
+from launch_ros.actions import Node
+
+from sono_ros.files import share_path
+from sono_ros.launching import PARAMETER_ARGUMENTS, existing_file, parameter_overrides
+
+
+def node_launch(
+    name: str, own_arguments: Mapping[str, str], click_topic: str = ""
+) -> LaunchDescription:
+    """`own_arguments` are further parameters. A click in the viewer goes to `click_topic`."""
+    parameters = {**PARAMETER_ARGUMENTS, **own_arguments}
+
+    def start(context: LaunchContext) -> list[Node]:
+        given = context.launch_configurations
+        overrides = parameter_overrides({key: given[key] for key in parameters})
+        node = Node(
+            package="sono_ros",
+            executable=f"{name}_node",
+            namespace=given["namespace"] or None,
+            parameters=[existing_file("params_file", given["params_file"]), overrides],
+            remappings=[("image", given["image_topic"])],
+            output="screen",
+        )
+        viewer = Node(
+            package="rqt_image_view",
+            executable="rqt_image_view",
+            namespace=given["namespace"] or None,
+            arguments=[f"{name}/overlay"],
+            remappings=[(f"{name}/overlay_mouse_left", click_topic)] if click_topic else [],
+        )
+        return [node, viewer] if given["view"] == "true" else [node]
+
+    deployment = {
+        "namespace": ("", "The node's namespace."),
+        "image_topic": ("image", "The scanner's topic, without /compressed."),
+        "params_file": (str(share_path("config", f"{name}.yaml")), "All other parameters."),
+    }
+    arguments = deployment | {key: ("", text) for key, text in parameters.items()}
+    return LaunchDescription(
+        [
+            *(
+                DeclareLaunchArgument(key, default_value=default, description=text)
+                for key, (default, text) in arguments.items()
+            ),
+            DeclareLaunchArgument(
+                "view",
+                default_value="false",
+                choices=["true", "false"],
+                description="Show the overlay in rqt_image_view.",
+            ),
+            OpaqueFunction(function=start),
+        ]
+    )

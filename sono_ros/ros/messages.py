@@ -1,0 +1,39 @@
+"""Between arrays, numbers and ROS messages."""
+
+import array
+import math
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Pose
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+
+from sono_ros.arrays import Array
+
+
+def to_nanoseconds(stamp: Time) -> int:
+    return stamp.sec * 10**9 + stamp.nanosec
+
+
+def to_stamp(nanoseconds: int) -> Time:
+    seconds, rest = divmod(nanoseconds, 10**9)
+    return Time(sec=seconds, nanosec=rest)
+
+
+def image_message(image: Array, header: Header) -> Image:
+    """mono8 or bgr8."""
+    # rclpy takes an array.array as it is, and checks anything else one byte at a time.
+    data = array.array("B")
+    data.frombytes(np.ravel(image).data)
+    height, width = image.shape[:2]
+    encoding, step = "mono8" if image.ndim == 2 else "bgr8", image.size // height
+    return Image(header=header, height=height, width=width, encoding=encoding, step=step, data=data)
+
+
+def planar_pose(position: Array, heading: float) -> Pose:
+    """A pose in the image plane, turned by `heading` about z."""
+    pose = Pose()
+    pose.position.x, pose.position.y = map(float, position)
+    pose.orientation.z, pose.orientation.w = math.sin(heading / 2), math.cos(heading / 2)
+    return pose

@@ -1,0 +1,193 @@
+"""The base of both perception nodes: lifecycle, frames in, status out."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.parameter import Parameter
+from std_msgs.msg import Header
+from std_srvs.srv import Trigger
+from visualization_msgs.msg import Marker
+
+from sono_ros.arrays import Array
+from sono_ros.calibration import Calibration
+from sono_ros.encodings import decode_message
+from sono_ros.errors import BadFrameError, SonoError
+from sono_ros.frames import Frame
+from sono_ros.params import PerceptionParams
+from sono_ros.ros.display import Display
+from sono_ros.ros.image_input import ImageInput
+from sono_ros.ros.messages import to_nanoseconds, to_stamp
+from sono_ros.ros.parameters import declare_parameters, read_parameters
+from sono_ros.ros.process import ros_process
+from sono_ros.ros.status import StatusPublisher, stamp_text
+
+P = TypeVar("P", bound=PerceptionParams)
+
+_WATCHDOG_S, _SILENT_AFTER_S = 0.1, 0.3
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a node has to say once it has published a frame's results."""
+
+    status: dict[str, str]
+    """`state`, `reason` and the node's own keys."""
+    good: bool
+    """The state is the one that a controller is waiting for."""
+    measured: bool
+    """This frame gave a result."""
+    picture: Callable[[], Array]
+    markers: Callable[[], list[Marker]]
+
+
+class PerceptionNode(LifecycleNode, ABC, Generic[P]):
+    def __init__(self, name: str, settings: type[P], status_keys: tuple[str, ...]):
+        super().__init__(name)
+        self._settings = settings
+        self._params: P | None = None
+        self._input: ImageInput | None = None
+        self._configuration_error = ""
+        self._heard_at = 0.0
+        declare_parameters(self, settings)
+        self.add_on_set_parameters_callback(self._guard_parameters)
+        self._status, self._display = StatusPublisher(self, status_keys), Display(self)
+        self.create_service(Trigger, "~/reset", self._on_reset)
+        # A steady clock, because simulated time stops when a bag does.
+        self.create_timer(_WATCHDOG_S, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    @abstractmethod
+    def load(self, params: P | None) -> None:
+        """Build the tracker, or with None let it go. Raises SonoError."""
+
+    @abstractmethod
+    def forget(self) -> None:
+        """Drop all that was learned from earlier frames."""
+
+    @abstractmethod
+    def answer(self, frame: Frame, header: Header) -> Answer:
+        """Publish one frame's results. Raises BadFrameError."""
+
+    def metric_header(self, header: Header, calibration: Calibration) -> Header:
+        return Header(stamp=to_stamp(self._measured_ns(header)), frame_id=calibration.frame_id)
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        try:
+            params = read_parameters(self, self._settings)
+            self.get_logger().info("Loading the model. Its first start converts it, and is slow.")
+            self.load(params)
+        except Exception as error:  # rclpy would swallow it, and the cause with it.
+            self._configuration_error = f"not configured: {_describe(error)}"
+            self.get_logger().error(self._configuration_error)
+            return TransitionCallbackReturn.FAILURE
+        self._params, self._configuration_error = params, ""
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        assert self._params
+        self._input = ImageInput(self, self._params.image_transport, self._on_image)
+        self._heard_at = time.monotonic()
+        self.get_logger().info("Active.")
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        if self._input:
+            self._input.close()
+            self._input = None
+            self.forget()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.load(None)
+        self._params = None
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.on_deactivate(state)
+        self._configuration_error = ""
+        return self.on_cleanup(state)
+
+    def destroy_node(self) -> None:
+        self._display.close()
+        if self._params:
+            self.trigger_shutdown()
+        super().destroy_node()
+
+    def _guard_parameters(self, changes: list[Parameter]) -> SetParametersResult:
+        if self._params and any(change.name in self._settings.model_fields for change in changes):
+            reason = "Parameters are read on configure. Deactivate and clean up the node first."
+            return SetParametersResult(successful=False, reason=reason)
+        return SetParametersResult(successful=True)
+
+    def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        response.success = self._params is not None
+        response.message = "reset" if response.success else "the node is not configured"
+        if response.success:
+            self.forget()
+        return response
+
+    def _measured_ns(self, header: Header) -> int:
+        assert self._params
+        return to_nanoseconds(header.stamp) - round(self._params.video_delay * 1e9)
+
+    def _on_image(self, message: Any) -> None:
+        if not self._input:
+            return
+        began, header = time.monotonic(), message.header
+        stamp_ns, answer = to_nanoseconds(header.stamp), None
+        values = {"state": "fault", "image_stamp": stamp_text(stamp_ns)}
+        try:
+            if min(stamp_ns, self._measured_ns(header)) <= 0:
+                raise BadFrameError("the image's stamp is zero, so no result could be timed")
+            answer = self.answer(Frame(decode_message(message), stamp_ns / 1e9), header)
+            values |= answer.status
+        except Exception as error:  # Whatever one frame does, the next gets its chance.
+            if not isinstance(error, BadFrameError):
+                self.forget()
+            values["reason"] = _describe(error)
+            self.get_logger().warning(f"Frame dropped: {values['reason']}", throttle_duration_sec=2)
+        if answer and answer.measured:
+            values["measurement_stamp"] = stamp_text(self._measured_ns(header))
+        self._heard_at = time.monotonic()
+        values["age_ms"] = f"{(self.get_clock().now().nanoseconds - stamp_ns) / 1e6:.1f}"
+        values["latency_ms"] = f"{1000 * (self._heard_at - began):.2f}"
+        self._status.publish(values, bool(answer and answer.good))
+        if answer:
+            self._display.show(header, answer.picture, answer.markers)
+
+    def _watch(self) -> None:
+        if self._input:
+            self._input.match_publishers()
+            if time.monotonic() - self._heard_at > _SILENT_AFTER_S:
+                self._status.publish({"state": "fault", "reason": self._input.explain_silence()})
+        elif self._configuration_error:
+            self._status.publish({"state": "fault", "reason": self._configuration_error})
+        self._status.summarise_if_due(self._input is not None)
+
+
+def _describe(error: Exception) -> str:
+    return str(error) if isinstance(error, SonoError) else repr(error)
+
+
+def run_node(make: Callable[[], PerceptionNode[Any]]) -> None:
+    with ros_process() as running:
+        node, executor = make(), SingleThreadedExecutor()
+        executor.add_node(node)
+        if node.get_parameter("autostart").value is not False:
+            configured = node.trigger_configure() == TransitionCallbackReturn.SUCCESS
+            if configured:
+                node.trigger_activate()
+        while running():
+            try:
+                executor.spin_once(timeout_sec=_WATCHDOG_S)
+            except RuntimeError as error:
+                # rclpy raises when it is asked for a lifecycle transition that is not open.
+                node.get_logger().error(str(error), throttle_duration_sec=1)
+        executor.shutdown()
+        node.destroy_node()

@@ -1,0 +1,29 @@
+"""ROS parameters, made from a node's settings class."""
+
+from typing import TypeVar
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.node import Node
+
+from sono_ros.params import ROS_OWN, PerceptionParams
+
+P = TypeVar("P", bound=PerceptionParams)
+
+
+def declare_parameters(node: Node, settings: type[PerceptionParams]) -> None:
+    for name, field in settings.model_fields.items():
+        # Dynamic typing lets `1` stand for `1.0`. The settings class checks the values.
+        descriptor = ParameterDescriptor(description=field.description, dynamic_typing=True)
+        default = list(field.default) if isinstance(field.default, tuple) else field.default
+        node.declare_parameter(name, default, descriptor)
+
+
+def read_parameters(node: Node, settings: type[P]) -> P:
+    """Also refuses names that the node does not have, which ROS would ignore in silence."""
+    given = node._parameter_overrides | node.get_parameters_by_prefix("")
+    values = {
+        name: parameter.value
+        for name, parameter in given.items()
+        if name.split(".")[0] not in ROS_OWN and parameter.value is not None
+    }
+    return settings.parse(values, "Parameters")

@@ -1,0 +1,56 @@
+"""Start and stop a ROS process: tuned for large images, and clean under any signal."""
+
+import os
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+
+import rclpy
+from rclpy.exceptions import NameValidationException
+from rclpy.signals import SignalHandlerOptions
+
+from sono_ros.errors import SonoError
+from sono_ros.files import share_path
+from sono_ros.memory import reuse_large_buffers
+
+_PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+
+
+def use_large_image_profile() -> None:
+    """Fast DDS 3 renamed the variable. A profile that the user has chosen is left alone."""
+    if not any(name in os.environ for name in _PROFILE_VARIABLES):
+        before_kilted = int(version("rclpy").split(".")[0]) < 9
+        os.environ[_PROFILE_VARIABLES[before_kilted]] = str(share_path("config", "fastdds.xml"))
+
+
+def keep_on_this_machine() -> None:
+    """Loopback only, in a domain that no rig is likely to use. Child processes inherit it."""
+    os.environ.pop("ROS_STATIC_PEERS", None)
+    os.environ["ROS_DOMAIN_ID"] = str(60 + os.getpid() % 40)
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+
+
+@contextmanager
+def ros_process(arguments: Sequence[str] | None = None) -> Iterator[Callable[[], bool]]:
+    """Yields `running()`, which turns false on SIGINT or SIGTERM.
+
+    rclpy's own handlers shut the context down under a callback that is still publishing.
+    """
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    reuse_large_buffers()
+    use_large_image_profile()
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        yield lambda: not signals
+    except NameValidationException as error:
+        raise SonoError(str(error)) from error
+    finally:
+        # Python restores the default action as it exits, and launch sends a second signal.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        rclpy.shutdown()

@@ -1,0 +1,56 @@
+"""`~/status` with every frame, and its summary on `/diagnostics`."""
+
+import time
+from collections.abc import Mapping
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+_KEYS = ("state", "reason", "image_stamp", "measurement_stamp", "age_ms", "latency_ms")
+
+
+def stamp_text(nanoseconds: int) -> str:
+    return "{}.{:09d}".format(*divmod(nanoseconds, 10**9))
+
+
+class StatusPublisher:
+    def __init__(self, node: Node, own_keys: tuple[str, ...]):
+        self._node, self._blank = node, dict.fromkeys(_KEYS + own_keys, "")
+        self._status = node.create_publisher(DiagnosticArray, "~/status", 10)
+        self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._latest: Mapping[str, str] = {}
+        self._good, self._frames, self._faults = False, 0, 0
+        self._summarised_at = time.monotonic()
+
+    def publish(self, values: Mapping[str, str], good: bool = False) -> None:
+        """Every key is always there. One that does not apply is empty."""
+        self._latest, self._good = values, good
+        self._frames += "image_stamp" in values
+        self._faults += "image_stamp" in values and values["state"] == "fault"
+        self._status.publish(self._message(self._blank | dict(values)))
+
+    def summarise_if_due(self, active: bool) -> None:
+        elapsed = time.monotonic() - self._summarised_at
+        if elapsed < 0.95:
+            return
+        if not active and self._latest.get("state") != "fault":
+            self._latest, self._good = (
+                {"state": "inactive", "reason": "the node is not active"},
+                False,
+            )
+        counts = {"rate_hz": f"{self._frames / elapsed:.1f}", "bad_frames": str(self._faults)}
+        self._diagnostics.publish(self._message({**self._latest, **counts}))
+        self._frames, self._faults, self._summarised_at = 0, 0, time.monotonic()
+
+    def _message(self, values: Mapping[str, str]) -> DiagnosticArray:
+        level = DiagnosticStatus.OK if self._good else DiagnosticStatus.WARN
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.ERROR if values.get("state") == "fault" else level,
+            name=self._node.get_fully_qualified_name(),
+            message=": ".join(filter(None, (values.get("state"), values.get("reason")))),
+            hardware_id="ultrasound",
+            values=[KeyValue(key=key, value=value) for key, value in values.items()],
+        )
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        return message

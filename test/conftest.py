@@ -1,0 +1,72 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from mrtrack_ros.engine import Engine
+from mrtrack_ros.params import Params
+from mrtrack_ros.simulation.scene import Scene
+from sono_ros.simulation.stills import split_rng
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("SONO_DATA"):
+        pytest.skip("SONO_DATA does not name the real data")
+    return Path(os.environ["SONO_DATA"])
+
+
+@pytest.fixture(scope="session")
+def engine():
+    return Engine(Params())
+
+
+@pytest.fixture(scope="session")
+def clip():
+    """Three seconds of a plainly visible needle."""
+    scene = Scene(split_rng("validation", 3), "ips", 300, depth_mm=90)
+    times = np.arange(90) / 30
+    return SimpleNamespace(
+        scene=scene,
+        mm_per_px=scene.probe.mm_per_px,
+        images=[scene.render(time) for time in times],
+        tips=[scene.truth(time).tip for time in times],
+    )
+
+
+@pytest.fixture(scope="session")
+def ros():
+    """Real rclpy, on loopback."""
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    from sono_ros.ros.process import keep_on_this_machine, use_large_image_profile
+
+    keep_on_this_machine()
+    use_large_image_profile()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    yield
+    rclpy.shutdown()
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Runs a command in its own process, as a user does."""
+
+    def run(name, *arguments, fails=False):
+        module = {"sono": "rig"}.get(name, name) + "_ros.cli"
+        done = subprocess.run(
+            [sys.executable, "-m", module, *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert bool(done.returncode) == fails, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done.stdout + done.stderr
+
+    return run

@@ -1,0 +1,90 @@
+import math
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from geometry_msgs.msg import PointStamped, PoseStamped
+from rclpy.serialization import serialize_message
+from rosbags.rosbag2 import Writer
+from rosbags.typesys import Stores, get_typestore
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+
+from rig_ros.ros.harness import Harness
+from sono_ros.recordings.video import video_writer
+from sono_ros.ros.messages import image_message, to_nanoseconds, to_stamp
+
+pytestmark = pytest.mark.usefixtures("ros", "engine")
+
+
+@pytest.fixture
+def node(clip):
+    with Harness("mrtrack", {"initial_tip": clip.tips[0].tolist()}) as node:
+        node.wait_until(lambda: node.statuses, 120)
+        yield node
+
+
+def play(command, node, *arguments, **options):
+    with ThreadPoolExecutor() as thread:
+        namespace = ("--namespace", node.get_namespace())
+        job = thread.submit(command, "sono", "play", *arguments, *namespace, **options)
+        node.wait_until(job.done, 120)
+    node.spin_for(0.3)
+    return job.result()
+
+
+@pytest.fixture
+def video(tmp_path, clip):
+    with video_writer(tmp_path / "clip.mp4", 30, crf=10) as append:
+        for image in clip.images[:30]:
+            append(image)
+    return tmp_path / "clip.mp4"
+
+
+def test_a_video_drives_the_node_with_present_stamps(command, node, clip, video):
+    pixels = node.listen(PointStamped, "tip_pixel")
+    assert "30 messages" in play(command, node, video, "--rate", 0.5)
+    last = pixels[-1][1]
+    assert math.dist((last.point.x, last.point.y), clip.tips[29]) * clip.mm_per_px < 2
+    assert last.header.stamp.sec == pytest.approx(time.time(), abs=60)
+
+
+def test_of_a_bag_only_the_inputs_are_played(command, node, clip, tmp_path):
+    types, heard = get_typestore(Stores.ROS2_JAZZY), {}
+    recorded = {
+        "/us/raw": Image,
+        "/mrtrack/overlay": Image,
+        "/arm": PoseStamped,
+        "/mrtrack/tip": PoseStamped,
+    }
+    with Writer(tmp_path / "bag", version=8) as bag:
+        for topic, kind in recorded.items():
+            name = f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
+            connection = bag.add_connection(topic, name, typestore=types)
+            for number in range(5):
+                header = Header(stamp=to_stamp(7 * 10**9 + number * 10**8))
+                message = (
+                    image_message(clip.images[number], header)
+                    if kind is Image
+                    else kind(header=header)
+                )
+                bag.write(connection, to_nanoseconds(header.stamp) + 5, serialize_message(message))
+    for topic, kind in {
+        "probe_pose": PoseStamped,
+        "/clock": Clock,
+        "/mrtrack/tip": PoseStamped,
+    }.items():
+        node.create_subscription(kind, topic, heard.setdefault(topic, []).append, 20)
+    assert "10 messages" in play(command, node, tmp_path / "bag", "--clock", "--pose-topic", "/arm")
+    assert {topic: len(messages) for topic, messages in heard.items()} == {
+        "probe_pose": 5,
+        "/clock": 10,
+        "/mrtrack/tip": 0,
+    }
+    assert "7.400000000" in [status["image_stamp"] for status in node.statuses]
+
+
+def test_it_will_not_play_over_a_live_scanner(command, node, video):
+    node.connect()
+    assert "already has a publisher" in play(command, node, video, fails=True)

@@ -1,0 +1,40 @@
+"""Runs wherever `ros2 launch` is installed and this package is built and sourced."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+import rclpy
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+
+from sono_ros.ros.messages import image_message
+
+pytestmark = pytest.mark.skipif(
+    not shutil.which("ros2") or "sono_ros" not in os.environ.get("AMENT_PREFIX_PATH", ""),
+    reason="needs ros2 launch, and install/setup.bash sourced",
+)
+
+
+def test_arguments_reach_the_needle_node(ros, engine, clip):
+    arguments = ["namespace:=lab", "image_topic:=/us/raw", f"mm_per_px:={clip.mm_per_px}"]
+    arguments.append("initial_tip:={},{}".format(*clip.tips[0]))
+    launch = subprocess.Popen(["ros2", "launch", "-n", "sono_ros", "mrtrack.launch.py", *arguments])
+    node, poses = rclpy.create_node("scanner"), []
+    try:
+        node.create_subscription(PoseStamped, "/lab/mrtrack/tip", poses.append, 10)
+        scanner = node.create_publisher(Image, "/us/raw", 1)
+        for number in range(600):
+            header = Header(stamp=node.get_clock().now().to_msg())
+            scanner.publish(image_message(clip.images[number % 2], header))
+            rclpy.spin_once(node, timeout_sec=0.1)
+            if poses:
+                break
+    finally:
+        node.destroy_node()
+        launch.send_signal(signal.SIGINT)
+        assert launch.wait(30) == 0
+    assert 1000 * poses[0].pose.position.x == pytest.approx(clip.tips[0][0] * clip.mm_per_px, abs=3)
