@@ -31,6 +31,7 @@ setup(
     install_requires=[
         "accelerate",
         "av",
+        "lz4",
         "numpy",
         "onnx",
         "onnxruntime",
@@ -45,7 +46,9 @@ setup(
         "timm",
         "torch>=2.9",
         "tqdm",
+        "transformers>=5",
         "typer>=0.19",
+        "ultralytics-opencv-headless>=8.4",
     ],
     extras_require={
         "jazzy": ros_wheels("7.1.6"),
@@ -58,6 +61,8 @@ setup(
         "console_scripts": [
             "mrtrack = mrtrack_ros.cli:main",
             "mrtrack_node = mrtrack_ros.ros.node:main",
+            "trachea = trachea_ros.cli:main",
+            "trachea_node = trachea_ros.ros.node:main",
             "sono = rig_ros.cli:main",
         ]
     },

@@ -13,6 +13,7 @@ app = cli.application("Track a biopsy needle's tip in ultrasound.")
 
 @app.command()
 def track(
+    context: typer.Context,
     source: cli.Input,
     out: Annotated[Path, typer.Option(help="The CSV to write, one row a frame.")],
     tip: Annotated[
@@ -35,23 +36,11 @@ def track(
     from sono_ros.offline import check_outputs
     from sono_ros.recordings.inputs import open_recording
 
-    params = Params.load(
-        "mrtrack",
-        params_file,
-        initial_tip=cli.numbers(tip),
-        roi=cli.numbers(roi),
-        calibration=calibration,
-        mm_per_px=mm_per_px,
-        model=model,
-        device=device,
-    )
+    options = cli.given(context, Params.model_fields) | {"initial_tip": cli.numbers(tip)}
+    params = Params.load("mrtrack", params_file, **options)
     recording = open_recording(source, topic, fps)
     check_outputs(recording.path, out, video)
-    states, notes = track_recording(recording, Tracker(params), out, video)
-    for note in sorted(notes):
-        typer.echo(f"Note: {note}.", err=True)
-    counts = ", ".join(f"{count} {state}" for state, count in states.most_common())
-    typer.echo(f"Wrote {out}: {counts}.")
+    cli.summarise(out, *track_recording(recording, Tracker(params), out, video))
 
 
 @app.command()
@@ -69,7 +58,7 @@ def simulate(
     mm_per_px: Annotated[float | None, typer.Option(min=0.03, max=0.4, help="Else drawn.")] = None,
     angle: Annotated[float | None, typer.Option(min=5, max=75, help="Degrees. Else drawn.")] = None,
     fps: Annotated[float, typer.Option(min=1, max=240)] = 30.0,
-    format: Annotated[Literal["mp4", "png", "mcap"], typer.Option()] = "mp4",
+    format: cli.Format = "mp4",
 ) -> None:
     """Write a simulated aspiration with its true tips. No training run has seen it."""
     from mrtrack_ros.simulation.export import export_clip
@@ -86,28 +75,28 @@ def simulate(
 
 @app.command()
 def train(
-    out: Annotated[Path, typer.Option(help="The model folder. The same command resumes it.")],
+    out: cli.ModelOut,
     recipe: Annotated[str, typer.Option(help="compact, paper, or a recipe's YAML.")] = "compact",
     tissue: cli.Tissue = None,
-    start_from: Annotated[Path | None, typer.Option(help="A model folder to fine-tune.")] = None,
-    steps: Annotated[int | None, typer.Option(help="In place of the recipe's.")] = None,
-    seed: Annotated[int | None, typer.Option(help="In place of the recipe's.")] = None,
+    start_from: cli.StartFrom = None,
+    steps: cli.FromRecipe = None,
+    seed: cli.FromRecipe = None,
     device: cli.Device = "auto",
-    threads: Annotated[int, typer.Option(min=1, help="CPU threads for the network.")] = 1,
-    workers: Annotated[int, typer.Option(min=0, help="Processes that simulate.")] = 1,
+    threads: cli.Threads = 1,
+    workers: cli.Workers = 1,
 ) -> None:
     """Train on simulated sequences."""
-    from mrtrack_ros.training.train import Recipe
-    from mrtrack_ros.training.train import train as run_training
+    from mrtrack_ros.training.recipe import Recipe
     from sono_ros.training.loop import Machine
 
     chosen = Recipe.load(recipe, steps=steps, seed=seed)
-    run_training(chosen, out, tissue, start_from, Machine(device or "auto", threads, workers))
+    chosen.train(out, tissue, start_from, Machine(device or "auto", threads, workers))
     typer.echo(f"Trained {out}.")
 
 
 @app.command()
 def evaluate(
+    context: typer.Context,
     source: Annotated[
         Path | None,
         typer.Argument(
@@ -144,15 +133,7 @@ def evaluate(
 
     if bool(source) == bool(simulated):
         raise SonoError("Give either a folder of labelled clips or --simulated N.")
-    params = Params.load(
-        "mrtrack",
-        params_file,
-        roi=cli.numbers(roi),
-        calibration=calibration,
-        mm_per_px=mm_per_px,
-        model=model,
-        device=device,
-    )
+    params = Params.load("mrtrack", params_file, **cli.given(context, Params.model_fields))
     if source:
         title, clips = (
             f"Labelled clips in {source}",

@@ -26,7 +26,8 @@ class SearchWindow:
         self.side_px = side_px
         self.centre = np.array(tip, np.float64)
         self._seen = self._previous = self._cut(image)
-        self._background = self._previous.astype(np.float32)
+        self._background: Array = self._previous.astype(np.float32)
+        self._without_needle: Array | None = None
         self._first_tip = self._last_tip = self._tip_patch(np.zeros(2))
         spots = np.linspace(0.14, 0.86, 4, dtype=np.float32) * self._cells / 2
         self._landmarks = np.dstack(np.meshgrid(spots, spots)).reshape(-1, 1, 2)
@@ -45,7 +46,7 @@ class SearchWindow:
 
     def has_seen(self, image: Array) -> bool:
         """Whether this is the last frame again, in the window: a screen's clock ticks on."""
-        return np.array_equal(self._cut(image), self._previous)
+        return np.array_equal(self._cut(image), self._previous) and not self.is_blank
 
     def observe(self, image: Array) -> Array:
         """The (channels, search_px, search_px) input for a new frame."""
@@ -72,24 +73,47 @@ class SearchWindow:
     def follow(self, image: Array, tip: Array, elapsed_s: float) -> None:
         """Move to `tip`, and remember the frame just observed as the past."""
         offset = (tip - self.centre) * (self._cells / self.side_px)
-        # Whole cells only: the running mean is then never resampled, and stays sharp.
+        # Whole cells only: a running mean is then never resampled, and stays sharp.
         move = np.rint(offset)
         self.centre += move * (self.side_px / self._cells)
         self._previous = self._cut(image) if move.any() else self._seen
-        if not self._size.motion:
-            return
-        self._last_tip = self._tip_patch(offset - move)
-        fresh = self._previous.astype(np.float32)
-        background = cv2.warpAffine(
-            self._background,
-            np.column_stack([np.eye(2), -move]),
-            fresh.shape,
-            fresh.copy(),
-            cv2.INTER_NEAREST,
-            cv2.BORDER_TRANSPARENT,
-        )
         keep = math.exp(-elapsed_s / _BACKGROUND_S)
-        self._background = cv2.addWeighted(background, keep, fresh, 1 - keep, 0)
+        if self._without_needle is not None:
+            self._without_needle = self._blend(self._without_needle, move, keep)
+        if self._size.motion:
+            self._last_tip = self._tip_patch(offset - move)
+            self._background = self._blend(self._background, move, keep)
+
+    def mark_hidden(self, hidden: bool) -> None:
+        """While the needle is hidden, a mean is kept of the tissue without it."""
+        if not hidden:
+            self._without_needle = None
+        elif self._without_needle is None:
+            self._without_needle = self._previous.astype(np.float32)
+
+    def brightening(self, tip: Array) -> float:
+        """How much has lit up around `tip` since the needle hid, in sigmas of the whole window."""
+        if self._without_needle is None:
+            return math.inf
+        cell = self._cells / 96
+        now, before = (
+            cv2.GaussianBlur(crop.astype(np.float32), (0, 0), 1.3 * cell)
+            for crop in (self._seen, self._without_needle)
+        )
+        now -= np.median((now - before)[::3, ::3])
+        # Something bright that has only slipped a little has not lit up.
+        change = now - cv2.dilate(before, np.ones((3, 3)), iterations=round(cell))
+        x, y = (tip - self.centre) * (self._cells / self.side_px) + (self._cells - 1) / 2
+        near = cv2.getRectSubPix(change, (round(11 * cell),) * 2, (x, y))
+        return float(near.max() / (1.25 * np.abs(now - before).mean() + 1))
+
+    def _blend(self, mean: Array, move: Array, keep: float) -> Array:
+        fresh = self._previous.astype(np.float32)
+        shift = np.column_stack([np.eye(2), -move])
+        moved = cv2.warpAffine(
+            mean, shift, fresh.shape, fresh.copy(), cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT
+        )
+        return cv2.addWeighted(moved, keep, fresh, 1 - keep, 0)
 
     def _cut(self, image: Array) -> Array:
         """Sampled at twice the size and then averaged, so the cost is the same for any image."""
@@ -122,7 +146,9 @@ class SearchWindow:
     def _likeness(self, coarse: Array, patch: Array) -> Array:
         score = np.maximum(cv2.matchTemplate(coarse, patch, cv2.TM_CCOEFF_NORMED), 0)
         border = len(patch) // 2
-        score = cv2.copyMakeBorder(4 * score * score, *[border] * 4, cv2.BORDER_CONSTANT)
+        score = cv2.copyMakeBorder(
+            4 * score * score, border, border, border, border, cv2.BORDER_CONSTANT
+        )
         return cv2.resize(score, (self._cells, self._cells))
 
 

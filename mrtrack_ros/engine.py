@@ -1,20 +1,16 @@
 """A loaded model, and the register bank of the needle that it is following."""
 
 from collections import deque
-from functools import cache, partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from mrtrack_ros import network
 from mrtrack_ros.architecture import Architecture
 from sono_ros.arrays import Array
-from sono_ros.inference import choose_device, load_graph
+from sono_ros.inference import load_graphs
 from sono_ros.params import PerceptionParams
 from sono_ros.weights import CARD, ModelFolder
-
-if TYPE_CHECKING:
-    from mrtrack_ros.network.model import MrTrack
 
 
 class Reading(NamedTuple):
@@ -32,25 +28,7 @@ class Engine:
     def __init__(self, params: PerceptionParams):
         self.folder = folder = ModelFolder.open(params.model, "mrtrack")
         self.size = size = Architecture.parse(folder.card.architecture, folder.path / CARD)
-
-        @cache
-        def network() -> "MrTrack":
-            from mrtrack_ros.network.model import MrTrack
-
-            built = MrTrack(size)
-            folder.load_into(built)
-            return built
-
-        def source(name: str) -> Any:
-            from mrtrack_ros.network.graphs import with_examples
-
-            return with_examples(name, network(), size)
-
-        device, code = choose_device(params.device, folder), Path(__file__).parent / "network"
-        self.start, self.step = (
-            load_graph(name, partial(source, name), folder, code, device, params.threads)
-            for name in ("start", "step")
-        )
+        self.start, self.step = load_graphs(folder, size, network, ("start", "step"), params)
 
 
 class Memory:

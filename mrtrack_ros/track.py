@@ -11,7 +11,7 @@ from mrtrack_ros.params import Params
 from sono_ros.arrays import Array
 from sono_ros.errors import BadFrameError
 
-_FOLLOW_ABOVE = 0.15
+_FOLLOW_ABOVE, _HIDDEN_BELOW, _LIT_ABOVE = 0.4, 0.5, 3.0
 _FRAMES_TO_RECOVER = 3
 _HEADING_MEMORY = 0.8
 
@@ -39,10 +39,18 @@ class Track:
         last_pixel = (area.shape[1] - 1, area.shape[0] - 1)
         inside = bool((position >= 0).all() and (position <= last_pixel).all())
         confidence = reading.confidence if inside and not window.is_blank else 0.0
+        # A resting needle and an old track look alike. So once the needle has been hidden, only
+        # something that lights up can be its return.
+        if window.brightening(position) < _LIT_ABOVE:
+            confidence = 0.0
         if confidence < _FOLLOW_ABOVE:
             position = np.clip(window.centre, 0, last_pixel)
         window.follow(area, position, elapsed_s)
         self._judge(confidence, elapsed_s)
+        if self.state == "tracking":
+            window.mark_hidden(False)
+        elif confidence < _HIDDEN_BELOW:
+            window.mark_hidden(True)
         return self._describe(position, reading, confidence), confidence
 
     def _judge(self, confidence: float, elapsed_s: float) -> None:

@@ -38,12 +38,14 @@ class Tracker:
         self._size: tuple[int, int] | None = None
         self._stamp = 0.0
         self.reset()
-        self._selected = np.array(self.params.initial_tip) if self.params.initial_tip else None
+        self._selected: Array | None = (
+            np.array(self.params.initial_tip) if self.params.initial_tip else None
+        )
 
     def reset(self, why: str = "no needle yet") -> None:
         """Forget the needle."""
         self._track: Track | None = None
-        self._selected: Array | None = None
+        self._selected = None
         self._last = Estimate("searching", f"{why}: {_ASK}", track_id=self._track_id)
 
     def select_tip(self, tip: Pixel) -> None:
@@ -65,7 +67,7 @@ class Tracker:
             self._selected = np.array(self.params.initial_tip)
 
         if self._selected is not None:
-            self._track = self._start(frame, area, self._selected - corner)
+            self._track = self._start(frame, area, corner, self._selected)
             self._stamp = frame.stamp
         elif self._track is None:
             return self._last
@@ -84,9 +86,9 @@ class Tracker:
         moved_on = self._track is None or not self._track.window.has_seen(area)
         return self._opening is not None and moved_on and self._opening.has_seen(area)
 
-    def _start(self, frame: Frame, area: Array, tip: Array) -> Track:
+    def _start(self, frame: Frame, area: Array, corner: Array, chosen: Array) -> Track:
         height, width = area.shape[:2]
-        chosen = self._selected
+        tip = chosen - corner
         if not (0 <= tip[0] <= width - 1 and 0 <= tip[1] <= height - 1):
             where = f"roi {list(self.params.roi)}" if self.params.roi else f"{width}x{height} image"
             self.reset(f"the selected tip {chosen} is outside the {where}")

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -50,26 +50,37 @@ def play(
 
 @app.command()
 def demo(
-    out: Annotated[Path, typer.Option(help="A folder for the video and the figures.")] = Path(
+    out: Annotated[Path, typer.Option(help="A folder for the videos and the figures.")] = Path(
         "out"
     ),
     seconds: Annotated[float, typer.Option(min=1, max=3600)] = 10.0,
     fps: Annotated[float, typer.Option(min=5, max=120)] = 30.0,
+    node: Annotated[Literal["both", "mrtrack", "trachea"], typer.Option()] = "both",
+    segmenter: Annotated[Literal["sam2", "unet", "box"], typer.Option()] = "sam2",
     seed: cli.Seed = 0,
     tissue: cli.Tissue = None,
 ) -> None:
-    """Stream a simulated 1080p screen to the real node, and report what a subscriber received."""
+    """Stream a simulated 1080p screen to each real node, and report what a subscriber received."""
     _require_ros()
     from rig_ros.ros.needle_demo import needle_demo
+    from rig_ros.ros.stream import Demo
+    from rig_ros.ros.trachea_demo import trachea_demo
     from sono_ros.reports import report
     from sono_ros.ros.process import keep_on_this_machine, ros_process
 
     keep_on_this_machine()
     with ros_process([]) as running:
-        figures = needle_demo(out / "mrtrack.mp4", seconds, fps, seed, tissue, running)
-    rows = [{"measure": name, "value": value} for name, value in figures.items()]
-    report(f"mrtrack, simulated, 1920x1080 bgr8 at {fps:g} Hz", rows, out / "mrtrack.json")
-    typer.echo(f"Overlay: {out / 'mrtrack.mp4'}")
+        plan = Demo(seconds, fps, seed, tissue, running)
+        for name in ("mrtrack", "trachea") if node == "both" else (node,):
+            video = out / f"{name}.mp4"
+            figures = (
+                needle_demo(plan, video)
+                if name == "mrtrack"
+                else trachea_demo(plan, video, segmenter)
+            )
+            rows = [{"measure": measure, "value": value} for measure, value in figures.items()]
+            report(f"{name}, simulated, 1920x1080 bgr8 at {fps:g} Hz", rows, out / f"{name}.json")
+            typer.echo(f"Overlay: {video}")
 
 
 def main() -> None:

@@ -50,6 +50,13 @@ class Calibration:
         file = CalibrationFile.parse(read_yaml(path), path)
         return cls(np.diag(file.mm_per_px) / 1000, file.probe_face_px, file.image_size)
 
+    @classmethod
+    def for_clip(cls, folder: Path, params: PerceptionParams) -> "Calibration | None":
+        """The one that is set, or else the labelled clip's own."""
+        own = folder / CALIBRATION
+        beside = PerceptionParams(calibration=str(own) if own.exists() else "")
+        return cls.from_params(params) or cls.from_params(beside)
+
     @property
     def frame_id(self) -> str:
         return "ultrasound_image" if self.probe_face_px is None else "ultrasound_probe"

@@ -1,8 +1,10 @@
 """What the commands share: their options, and how they fail."""
 
 import sys
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -37,6 +39,12 @@ Tissue = Annotated[
     typer.Option(help="A folder of real stills to simulate over. Else it is generated."),
 ]
 Seed = Annotated[int, typer.Option(min=0)]
+Format = Annotated[Literal["mp4", "png", "mcap"], typer.Option()]
+ModelOut = Annotated[Path, typer.Option(help="The model folder. The same command resumes it.")]
+StartFrom = Annotated[Path | None, typer.Option(help="A model folder to fine-tune.")]
+FromRecipe = Annotated[int | None, typer.Option(help="In place of the recipe's.")]
+Threads = Annotated[int, typer.Option(min=1, help="CPU threads for the network.")]
+Workers = Annotated[int, typer.Option(min=0, help="Processes that simulate.")]
 Report = Annotated[Path | None, typer.Option(help="Also save the figures as JSON.")]
 
 
@@ -44,6 +52,19 @@ def application(help: str) -> typer.Typer:
     return typer.Typer(
         help=help, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
+
+
+def given(context: typer.Context, names: Iterable[str]) -> dict[str, Any]:
+    """The command's options that are settings, by the settings' `names`."""
+    options = {name: context.params.get(name) for name in names}
+    return options | {"roi": numbers(options["roi"])}
+
+
+def summarise(out: Path, states: Counter[str], notes: set[str]) -> None:
+    for note in sorted(notes):
+        typer.echo(f"Note: {note}.", err=True)
+    counts = ", ".join(f"{count} {state}" for state, count in states.most_common())
+    typer.echo(f"Wrote {out}: {counts}.")
 
 
 def numbers(text: str | None) -> list[str] | None:

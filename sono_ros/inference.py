@@ -4,20 +4,22 @@ import hashlib
 import logging
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, Protocol
 
 from sono_ros.arrays import Array
 from sono_ros.errors import SonoError
 from sono_ros.files import written_whole
+from sono_ros.params import PerceptionParams
+from sono_ros.settings import Settings
 from sono_ros.weights import WEIGHTS, ModelFolder
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
-
-Source = Callable[[], tuple["nn.Module", tuple["Tensor", ...]]]
-"""Builds a module and example inputs. It is not called when the graph is already converted."""
 
 _LARGE_MODEL_BYTES = 20e6
 
@@ -73,33 +75,48 @@ def has_cuda(device: str) -> bool:
     return torch.cuda.is_available()
 
 
-def choose_device(device: str, folder: ModelFolder) -> str:
-    """A small network is done on a CPU before a GPU has launched its kernels."""
+def load_graphs(
+    folder: ModelFolder,
+    size: Settings,
+    package: ModuleType,
+    names: Sequence[str],
+    params: PerceptionParams,
+) -> list[Graph]:
+    """The graphs of a `network` package, whose module `graphs` has `build` and `with_examples`.
+
+    That module, and torch with it, is imported only if the graphs are not yet converted. They are
+    cached by the weights, the sizes and the package's code.
+    """
+
+    @cache
+    def sources() -> dict[str, tuple["nn.Module", tuple["Tensor", ...]]]:
+        graphs = import_module(f"{package.__name__}.graphs")
+        network = graphs.build(size)
+        folder.load_into(network)
+        return graphs.with_examples(network.eval(), size)
+
+    # A small network is done on a CPU before a GPU has launched its kernels.
     small = (folder.path / WEIGHTS).stat().st_size < _LARGE_MODEL_BYTES
-    return "cuda" if not (device == "auto" and small) and has_cuda(device) else "cpu"
-
-
-def load_graph(
-    name: str, source: Source, folder: ModelFolder, code: Path, device: str, threads: int
-) -> Graph:
-    """Converted graphs are cached by the weights, their sizes, and the network's `code` folder."""
-    if device == "cuda":
-        return TorchGraph(source()[0], device)
-    key = hashlib.sha256(f"{folder.card.sha256}{folder.card.architecture}".encode())
-    for file in sorted(code.glob("*.py")):
+    if not (params.device == "auto" and small) and has_cuda(params.device):
+        return [TorchGraph(sources()[name][0], "cuda") for name in names]
+    key = hashlib.sha256(f"{folder.card.sha256}{size}".encode())
+    for file in sorted(Path(package.__path__[0]).glob("*.py")):
         key.update(file.read_bytes())
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sono_ros"
-    path = cache / f"{folder.card.kind}-{name}-{key.hexdigest()[:20]}.onnx"
-    if not path.exists():
-        try:
-            with written_whole(path) as draft:
-                _export(*source(), draft)
-        except OSError as error:
-            raise SonoError(
-                f"Cannot keep the converted model in {cache}: {error.strerror}. Set XDG_CACHE_HOME "
-                "to a writable folder."
-            ) from error
-    return OnnxGraph(path, threads)
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sono_ros"
+    paths = {
+        name: home / f"{folder.card.kind}-{name}-{key.hexdigest()[:20]}.onnx" for name in names
+    }
+    try:
+        for name, path in paths.items():
+            if not path.exists():
+                with written_whole(path) as draft:
+                    _export(*sources()[name], draft)
+    except OSError as error:
+        raise SonoError(
+            f"Cannot keep the converted model in {home}: {error.strerror}. Set XDG_CACHE_HOME to "
+            "a writable folder."
+        ) from error
+    return [OnnxGraph(path, params.threads) for path in paths.values()]
 
 
 def _export(module: "nn.Module", examples: tuple["Tensor", ...], path: Path) -> None:

@@ -12,4 +12,4 @@ T = TypeVar("T")
 def progress(items: Iterable[T], description: str, **options: Any) -> "tqdm[T]":
     watched = sys.stderr.isatty()
     pace = {"mininterval": 0.1, "leave": False} if watched else {"mininterval": 30, "delay": 30}
-    return tqdm(items, description, maxinterval=60, **pace, **options)  # type: ignore[call-overload]
+    return tqdm(items, description, maxinterval=60, **pace, **options)

@@ -10,7 +10,14 @@ import pytest
 from mrtrack_ros.engine import Engine
 from mrtrack_ros.params import Params
 from mrtrack_ros.simulation.scene import Scene
+from sono_ros.params import PerceptionParams
 from sono_ros.simulation.stills import split_rng
+from trachea_ros import engine as trachea
+from trachea_ros.labels import GAPS
+from trachea_ros.simulation.sweep import Sweep
+
+# Threads that spin against a node under test make everything many times slower.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +42,25 @@ def clip():
         mm_per_px=scene.probe.mm_per_px,
         images=[scene.render(time) for time in times],
         tips=[scene.truth(time).tip for time in times],
+    )
+
+
+@pytest.fixture(scope="session")
+def trachea_engine():
+    return trachea.Engine(PerceptionParams())
+
+
+@pytest.fixture(scope="session")
+def neck():
+    """A clean sweep from the TC down the neck and back."""
+    sweep = Sweep(split_rng("validation", 0), "controlled", 256)
+    times = np.arange(0, sweep.duration, 1 / 30)
+    return SimpleNamespace(
+        sweep=sweep,
+        mm_per_px=sweep.neck.mm_per_px,
+        images=[sweep.render(time) for time in times],
+        masks=[sweep.mask(time) for time in times],
+        site=lambda n, gap: sweep.view(times[n]).to_pixel(sweep.neck.airway.site(GAPS[gap])),
     )
 
 

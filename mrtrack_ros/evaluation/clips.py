@@ -11,7 +11,7 @@ import numpy as np
 from mrtrack_ros.evaluation.labels import read_tips
 from mrtrack_ros.params import Params
 from sono_ros.arrays import Array
-from sono_ros.calibration import CALIBRATION, Calibration
+from sono_ros.calibration import Calibration
 from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
 from sono_ros.recordings.inputs import open_recording
@@ -40,9 +40,7 @@ def labelled_clips(
     if not labels:
         raise SonoError(f"There is no tips.csv in or under {root}.")
     for path in labels:
-        folder, calibration = path.parent, Calibration.from_params(params)
-        if calibration is None and (folder / CALIBRATION).exists():
-            calibration = Calibration.from_params(Params(calibration=str(folder / CALIBRATION)))
+        folder, calibration = path.parent, Calibration.for_clip(path.parent, params)
         frames = partial(_label, open_recording(folder, topic, fps), path)
         name = root.resolve().name if folder == root else str(folder.relative_to(root))
         if pairs_px is None:
@@ -55,8 +53,8 @@ def labelled_clips(
 
 def _label(recording: Recording, path: Path) -> Iterator[Labelled]:
     tips, started = read_tips(path), False
-    for index, shot in enumerate(recording.shots()):
-        tip = tips.pop(recording.file_numbers[index] if recording.file_numbers else index, None)
+    for number, shot in recording.numbered():
+        tip = tips.pop(number, None)
         started |= tip is not None
         if started:
             yield shot.frame(), tip

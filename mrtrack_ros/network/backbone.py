@@ -7,14 +7,9 @@ from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
 from mrtrack_ros.architecture import Architecture
+from sono_ros.layers import conv_unit
 
 PATCH_PX = 16
-
-
-def conv_unit(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    """A 3x3 convolution with its norm and activation."""
-    conv = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
-    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class Backbone(nn.Module):

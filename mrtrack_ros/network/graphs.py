@@ -47,16 +47,20 @@ class Step(nn.Module):
         return torch.cat(parts, dim=1)[0], registers, *bank
 
 
+build = MrTrack
+
+
+@torch.no_grad()
 def with_examples(
-    name: str, network: MrTrack, size: Architecture
-) -> tuple[nn.Module, tuple[Tensor, ...]]:
-    """The graph `start` or `step`, and inputs of the right shapes."""
+    network: MrTrack, size: Architecture
+) -> dict[str, tuple[nn.Module, tuple[Tensor, ...]]]:
+    """Each graph, with inputs of the right shapes."""
     template, search = (
         torch.zeros(1, size.input_channels, side, side)
         for side in (size.template_px, size.search_px)
     )
-    if name == "start":
-        return Start(network), (template,)
-    with torch.no_grad():
-        state = [part.clone() for part in Start(network).eval()(template)]
-    return Step(network), (search, torch.zeros(1), *state)
+    state = [part.clone() for part in Start(network)(template)]
+    return {
+        "start": (Start(network), (template,)),
+        "step": (Step(network), (search, torch.zeros(1), *state)),
+    }

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, interpolate, scaled_dot_product_attention
 
 from mrtrack_ros.architecture import Architecture
-from mrtrack_ros.network.backbone import PATCH_PX, conv_unit
+from mrtrack_ros.network.backbone import PATCH_PX
+from sono_ros.layers import conv_unit
 
 NEAR = 0.06
 """Votes within this share of the window's side count as the same place: 3 mm of 50."""

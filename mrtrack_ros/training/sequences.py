@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
@@ -13,11 +12,9 @@ from mrtrack_ros.simulation.scene import Scene
 from sono_ros.arrays import Array
 from sono_ros.simulation.noise import log_uniform
 from sono_ros.simulation.stills import split_rng
+from sono_ros.training.takes import Takes
 
 _PROTOCOLS: tuple[Protocol, ...] = ("free", "manual") * 4 + ("ips", "ipm", "pause", "pause")
-
-# A scene costs more to build than to film, so each is filmed a few times, some steps apart.
-_TAKES, _STEPS_BETWEEN_TAKES = 4, 8
 
 
 class Sequences:
@@ -28,21 +25,19 @@ class Sequences:
     ):
         self._size, self._stills, self._seed = size, stills, seed
         self._batch, self._frames = batch, frames
-        self._scene = lru_cache(batch * _STEPS_BETWEEN_TAKES)(self._build_scene)
+        self._scene = Takes(self._build_scene, seed)
 
     def __call__(self, step: int, rank: int) -> dict[str, Array]:
-        cycle = _TAKES * _STEPS_BETWEEN_TAKES
         sequences = [
             self._film(
                 split_rng("train", self._seed, rank, slot, step, 1),
-                self._scene(rank, slot, step // cycle * cycle + step % _STEPS_BETWEEN_TAKES),
+                self._scene(step, rank, slot),
             )
             for slot in range(self._batch)
         ]
         return {key: np.stack([sequence[key] for sequence in sequences]) for key in sequences[0]}
 
-    def _build_scene(self, rank: int, slot: int, number: int) -> Scene:
-        rng = split_rng("train", self._seed, rank, slot, number, 2)
+    def _build_scene(self, rng: np.random.Generator) -> Scene:
         height = round(min(self._size.search_px, 240) * rng.uniform(1.9, 2.4))
         return Scene(rng, _PROTOCOLS[rng.integers(len(_PROTOCOLS))], height, self._stills)
 
@@ -50,7 +45,7 @@ class Sequences:
         side = scene.probe.height * 0.5 * log_uniform(rng, 0.72, 1.25)
         interval = 1 / 30 if rng.random() < 0.5 else log_uniform(rng, 1 / 60, 1 / 8)
         sparse = rng.random() < 0.15
-        needle_until = rng.integers(-1, self._frames) if rng.random() < 0.1 else self._frames
+        needle_until = int(rng.integers(-1, self._frames)) if rng.random() < 0.1 else self._frames
         now = rng.uniform(0, scene.duration)
         pace = 1 if rng.random() < 0.7 else -1
         mirror = np.array([rng.choice((-1, 1)), 1])

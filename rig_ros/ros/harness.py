@@ -26,7 +26,7 @@ class Harness(Node):
 
     def __init__(self, name: str, params: Mapping[str, Any], log: IO[str] | None = None):
         super().__init__("harness", namespace=f"/demo_{uuid.uuid4().hex[:8]}")
-        self._name = name
+        self.target = name
         command = [sys.executable, "-m", f"{name}_ros.ros.node", "--ros-args"]
         command += ["-r", f"__ns:={self.get_namespace()}"]
         for key, value in params.items():
@@ -46,13 +46,15 @@ class Harness(Node):
         self._spinner.shutdown()
         self.destroy_node()
 
-    def listen(self, kind: type, topic: str) -> list[tuple[int, Any]]:
+    def listen(
+        self, kind: type, topic: str, keep: Callable[[Any], Any] = lambda message: message
+    ) -> list[tuple[int, Any]]:
         """A list that fills with the node's messages on `topic`, each with its arrival in ns."""
         heard: list[tuple[int, Any]] = []
         self.create_subscription(
             kind,
-            f"{self._name}/{topic}",
-            lambda message: heard.append((time.time_ns(), message)),
+            f"{self.target}/{topic}",
+            lambda message: heard.append((time.time_ns(), keep(message))),
             100,
         )
         return heard
@@ -62,7 +64,7 @@ class Harness(Node):
         self._scanner = self.create_publisher(Image, "image", 1)
         self.wait_until(lambda: self.statuses, 300)
         if self.statuses[-1]["reason"].startswith("not configured"):
-            raise SonoError(f"{self._name} is {self.statuses[-1]['reason']}")
+            raise SonoError(f"{self.target} is {self.statuses[-1]['reason']}")
         self.wait_until(self._scanner.get_subscription_count)
         self.spin_for(0.5)
 
@@ -82,7 +84,7 @@ class Harness(Node):
         deadline = time.monotonic() + seconds
         while not done():
             if self.process.poll() is not None or time.monotonic() > deadline:
-                raise SonoError(f"{self._name} did not answer. Last status: {self.statuses[-1:]}")
+                raise SonoError(f"{self.target} did not answer. Last status: {self.statuses[-1:]}")
             self._spinner.spin_once(timeout_sec=0.02)
 
     @property

@@ -1,7 +1,6 @@
 """A simulated aspiration, streamed over DDS to the real `mrtrack` node."""
 
 import math
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,35 +12,30 @@ from mrtrack_ros.evaluation.scores import WRONG_MM
 from mrtrack_ros.overlay import draw
 from mrtrack_ros.simulation.scene import Scene
 from rig_ros.ros.harness import Harness
-from rig_ros.ros.stream import stream, to_and_fro
+from rig_ros.ros.stream import Demo, stream, to_and_fro
 from sono_ros.arrays import Array
 from sono_ros.recordings.video import video_writer
 from sono_ros.simulation.screen import Screen
 from sono_ros.simulation.stills import load_stills, split_rng
 
 
-def needle_demo(
-    video: Path,
-    seconds: float,
-    fps: float,
-    seed: int,
-    tissue: Path | None,
-    running: Callable[[], bool],
-) -> dict[str, Any]:
-    scene = Scene(split_rng("test", seed), "ipm", 400, load_stills(tissue, "test"), depth_mm=100)
+def needle_demo(demo: Demo, video: Path) -> dict[str, Any]:
+    scene = Scene(
+        split_rng("test", demo.seed), "ipm", 400, load_stills(demo.tissue, "test"), depth_mm=100
+    )
     screen = Screen(scene.probe)
-    times = np.arange(0, min(scene.duration, seconds), 1 / fps).tolist()
+    times = np.arange(0, min(scene.duration, demo.seconds), 1 / demo.fps).tolist()
     tips = [screen.place(scene.truth(time).tip) for time in times]
     params = {"mm_per_px": screen.mm_per_px, "roi": screen.roi, "initial_tip": tips[0].tolist()}
     with Harness("mrtrack", params) as harness:
         heard = harness.listen(PoseStamped, "tip")
         pictures = [scene.render(time) for time in times]
         harness.connect()
-        numbers = to_and_fro(len(times), round(seconds * fps))
-        run = stream(harness, lambda number: screen.show(pictures[number]), numbers, fps, running)
+        numbers = to_and_fro(len(times), round(demo.seconds * demo.fps))
+        run = stream(harness, lambda number: screen.show(pictures[number]), numbers, demo)
 
     received = [pose and _in_pixels(pose, screen.mm_per_px) for pose in run.answers(heard)]
-    with video_writer(video, fps) as append:
+    with video_writer(video, demo.fps) as append:
         for picture, tip, status in zip(pictures, received, run.statuses, strict=False):
             status = status or {"state": "fault", "reason": "no answer"}
             confidence = float(status.get("confidence") or 0)

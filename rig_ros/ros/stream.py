@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,15 @@ from sono_ros.arrays import Array
 from sono_ros.progress import progress
 from sono_ros.ros.messages import to_nanoseconds
 from sono_ros.ros.status import stamp_text
+
+
+@dataclass(frozen=True)
+class Demo:
+    seconds: float
+    fps: float
+    seed: int
+    tissue: Path | None
+    running: Callable[[], bool]
 
 
 def to_and_fro(clip_length: int, count: int) -> list[int]:
@@ -50,17 +60,16 @@ def stream(
     harness: Harness,
     picture: Callable[[int], Array],
     numbers: Sequence[int],
-    fps: float,
-    running: Callable[[], bool],
+    demo: Demo,
 ) -> Stream:
     stamps, memory, began = [], [], time.monotonic()
     for count, number in enumerate(progress(numbers, "streaming"), 1):
-        if not running():
+        if not demo.running():
             raise KeyboardInterrupt
         stamps.append(to_nanoseconds(harness.show(picture(number)).stamp))
         if count % 15 == 1:
             memory.append(harness.memory_mb)
-        harness.spin_for(max(began + count / fps - time.monotonic(), 0.002))
+        harness.spin_for(max(began + count / demo.fps - time.monotonic(), 0.002))
     seconds = time.monotonic() - began
     harness.spin_for(0.25)
     statuses = {status["image_stamp"]: status for status in harness.statuses}

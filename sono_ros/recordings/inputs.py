@@ -29,6 +29,7 @@ def open_recording(path: Path, topic: str | None = None, fps: float | None = Non
         entry
         for entry in sorted(path.iterdir())
         if not entry.name.startswith(".")
+        and entry.name != "masks"
         and (entry.is_dir() or entry.suffix.lower() in VIDEO_SUFFIXES)
     ]
     if len(inside) == 1:

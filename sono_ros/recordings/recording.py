@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from sono_ros.arrays import Array
@@ -32,3 +33,7 @@ class Recording:
     """For a folder whose images are named by number, those numbers."""
     topic: str | None = None
     """For a bag, the topic that is read."""
+
+    def numbered(self) -> Iterator[tuple[int, Shot]]:
+        """Each shot with the number that labels know it by: its file's, or else its place."""
+        return zip(self.file_numbers or count(), self.shots(), strict=False)

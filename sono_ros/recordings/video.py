@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import av
-import cv2
+import numpy as np
 
 from sono_ros.arrays import Array
 from sono_ros.errors import SonoError
@@ -29,6 +29,10 @@ def _open(path: Path) -> Iterator["av.container.InputContainer"]:
         raise SonoError(f"Cannot read {path} as a video: {error.strerror}.") from error
 
 
+def _pixels(picture: av.VideoFrame) -> Array:
+    return np.asarray(picture.to_ndarray(format="bgr24"))
+
+
 def video_recording(path: Path, fps: float | None) -> Recording:
     """Stamps are the file's own, unless `fps` is given."""
     with _open(path) as container:
@@ -39,7 +43,7 @@ def video_recording(path: Path, fps: float | None) -> Recording:
         with _open(path) as container:
             for index, picture in enumerate(container.decode(video=0)):
                 stamp = index / rate if fps or picture.time is None else picture.time
-                yield Shot(stamp, partial(picture.to_ndarray, format="bgr24"))
+                yield Shot(stamp, partial(_pixels, picture))
 
     return Recording(path, length, rate, shots)
 
@@ -52,14 +56,15 @@ def video_writer(path: Path, fps: float, crf: int = 21) -> Iterator[Callable[[Ar
     with written_whole(path) as draft, av.open(str(draft.resolve()), "w") as container:
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": "veryfast"})
-        stream.pix_fmt = "yuv420p"
+        codec = stream.codec_context
+        codec.pix_fmt = "yuv420p"
 
         def append(image: Array) -> None:
             # H.264 needs even sides. Padding, unlike scaling, leaves every pixel where it was.
             height, width = image.shape[:2]
-            image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_CONSTANT)
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = image.shape[:2]
+            image = np.pad(image, [(0, height % 2), (0, width % 2), (0, 0)][: image.ndim])
+            if not codec.is_open:
+                codec.height, codec.width = image.shape[:2]
             picture = av.VideoFrame.from_ndarray(image, "gray" if image.ndim == 2 else "bgr24")
             container.mux(stream.encode(picture.reformat(format="yuv420p", dst_color_range=1)))
 

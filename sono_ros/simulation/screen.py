@@ -36,6 +36,14 @@ class Screen:
         self._frame[top : top + rows, left : left + columns] = enlarged
         return self._frame
 
+    def show_labels(self, mask: Array) -> Array:
+        """A mask of the probe's picture, as a mask of the screen."""
+        left, top, columns, rows = self.roi
+        whole = np.zeros(self._frame.shape[:2], np.uint8)
+        enlarged = cv2.resize(mask, (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT)
+        whole[top : top + rows, left : left + columns] = enlarged
+        return whole
+
     def place(self, pixel: Array) -> Array:
         """Where a pixel of the probe's picture is on the screen."""
         return (pixel + 0.5) * self._zoom - 0.5 + self.roi[:2]

@@ -49,7 +49,7 @@ def bright_points(
 
 def real_tissue(rng: np.random.Generator, probe: Probe, stills: Sequence[Array]) -> Array:
     """A random part of a random still, at a random gain and contrast."""
-    still = stills[rng.integers(len(stills))]
+    still = stills[int(rng.integers(len(stills)))]
     rows, columns = (round(side * rng.uniform(0.5, 1)) for side in still.shape)
     top, left = (rng.integers(still.shape[i] - size + 1) for i, size in enumerate((rows, columns)))
     part = still[top : top + rows, left : left + columns]

@@ -73,7 +73,8 @@ def test_a_failed_run_keeps_the_earlier_result(command, folder, tmp_path, option
 
 
 def test_tracking_offline_needs_neither_ros_nor_torch(folder, tmp_path):
-    script = "import sys; sys.modules.update(rclpy=None, torch=None); import mrtrack_ros.cli as c; c.main()"
+    script = "import sys; sys.modules.update(rclpy=None, torch=None)\n"
+    script += "import mrtrack_ros.cli as cli; cli.main()"
     arguments = ["track", folder, "--out", tmp_path / "tips.csv"]
     subprocess.run([sys.executable, "-c", script, *arguments], check=True)
     assert {(row["state"], row["x_px"]) for row in rows(tmp_path / "tips.csv")} == {

@@ -4,7 +4,7 @@ import torch
 from mrtrack_ros.engine import Memory
 from mrtrack_ros.network.graphs import Start, Step
 from mrtrack_ros.network.model import MrTrack
-from mrtrack_ros.training.train import Recipe
+from mrtrack_ros.training.recipe import Recipe
 
 
 def shipped(engine):

@@ -5,11 +5,10 @@ import cv2
 import numpy as np
 import pytest
 from geometry_msgs.msg import Point, PointStamped, PoseStamped, PoseWithCovarianceStamped
-from lifecycle_msgs.msg import Transition
-from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
+from ros_client import call, change, now, send, status_of
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
@@ -28,34 +27,6 @@ pytestmark = pytest.mark.usefixtures("ros", "engine")
 @pytest.fixture
 def params(clip):
     return {"initial_tip": clip.tips[0].tolist(), "mm_per_px": clip.mm_per_px}
-
-
-def status_of(node, header):
-    stamp = stamp_text(to_nanoseconds(header.stamp))
-    node.wait_until(lambda: any(status["image_stamp"] == stamp for status in node.statuses))
-    return next(status for status in node.statuses if status["image_stamp"] == stamp)
-
-
-def send(node, images):
-    return [status_of(node, node.show(image)) for image in images]
-
-
-def now(node):
-    return Header(stamp=node.get_clock().now().to_msg(), frame_id="scanner")
-
-
-def call(node, kind, name, **request):
-    client = node.create_client(kind, f"mrtrack/{name}")
-    assert client.wait_for_service(60)
-    node.spin_for(0.2)
-    future = client.call_async(kind.Request(**request))
-    node.wait_until(future.done)
-    return future.result()
-
-
-def change(node, transition):
-    number = getattr(Transition, f"TRANSITION_{transition}")
-    return call(node, ChangeState, "change_state", transition=Transition(id=number)).success
 
 
 def test_results_follow_the_contract_and_equal_the_offline_ones(params, clip, engine):

@@ -9,8 +9,8 @@ from safetensors.torch import load_file
 
 from mrtrack_ros.network.model import MrTrack
 from mrtrack_ros.training.losses import rd_terms, tracking_terms
+from mrtrack_ros.training.recipe import Recipe
 from mrtrack_ros.training.sequences import Sequences
-from mrtrack_ros.training.train import Recipe, train
 from sono_ros.errors import SonoError
 from sono_ros.training.loop import Machine
 from sono_ros.weights import ModelFolder
@@ -58,7 +58,7 @@ def test_a_later_frames_loss_reaches_an_earlier_frame_through_the_bank(recipe):
 
 
 def test_an_interrupted_run_ends_with_the_same_weights(recipe, tmp_path, monkeypatch):
-    train(recipe, tmp_path / "whole", None, None, Machine("cpu"))
+    recipe.train(tmp_path / "whole", None, None, Machine("cpu"))
     make_batch = Sequences.__call__
 
     def interrupted(self, step, rank):
@@ -68,23 +68,22 @@ def test_an_interrupted_run_ends_with_the_same_weights(recipe, tmp_path, monkeyp
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Sequences, "__call__", interrupted)
-        train(recipe, tmp_path / "resumed", None, None, Machine("cpu"))
+        recipe.train(tmp_path / "resumed", None, None, Machine("cpu"))
     with pytest.raises(SonoError, match="differs in frames"):
-        train(
-            recipe.model_copy(update={"frames": 2}),
+        recipe.model_copy(update={"frames": 2}).train(
             tmp_path / "resumed",
             None,
             None,
             Machine("cpu"),
         )
-    train(recipe, tmp_path / "resumed", None, None, Machine("cpu"))
+    recipe.train(tmp_path / "resumed", None, None, Machine("cpu"))
     weights = [load_file(tmp_path / run / "weights.safetensors") for run in ("whole", "resumed")]
     torch.testing.assert_close(*weights)
 
 
 def test_training_will_not_overwrite_a_finished_model(recipe, engine):
     with pytest.raises(SonoError, match="already holds a model"):
-        train(recipe, engine.folder.path, None, None, Machine("cpu"))
+        recipe.train(engine.folder.path, None, None, Machine("cpu"))
 
 
 def test_two_processes_fine_tune_under_torchrun(recipe, engine, tmp_path):

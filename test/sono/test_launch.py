@@ -19,17 +19,16 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-def test_arguments_reach_the_needle_node(ros, engine, clip):
-    arguments = ["namespace:=lab", "image_topic:=/us/raw", f"mm_per_px:={clip.mm_per_px}"]
-    arguments.append("initial_tip:={},{}".format(*clip.tips[0]))
-    launch = subprocess.Popen(["ros2", "launch", "-n", "sono_ros", "mrtrack.launch.py", *arguments])
+def first_pose(name, topic, images, *arguments):
+    command = ["ros2", "launch", "-n", "sono_ros", f"{name}.launch.py", "namespace:=lab"]
+    launch = subprocess.Popen([*command, "image_topic:=/us/raw", *arguments])
     node, poses = rclpy.create_node("scanner"), []
     try:
-        node.create_subscription(PoseStamped, "/lab/mrtrack/tip", poses.append, 10)
+        node.create_subscription(PoseStamped, f"/lab/{name}/{topic}", poses.append, 10)
         scanner = node.create_publisher(Image, "/us/raw", 1)
-        for number in range(600):
+        for number in range(1500):
             header = Header(stamp=node.get_clock().now().to_msg())
-            scanner.publish(image_message(clip.images[number % 2], header))
+            scanner.publish(image_message(images[number % 2], header))
             rclpy.spin_once(node, timeout_sec=0.1)
             if poses:
                 break
@@ -37,4 +36,16 @@ def test_arguments_reach_the_needle_node(ros, engine, clip):
         node.destroy_node()
         launch.send_signal(signal.SIGINT)
         assert launch.wait(30) == 0
-    assert 1000 * poses[0].pose.position.x == pytest.approx(clip.tips[0][0] * clip.mm_per_px, abs=3)
+    return 1000 * poses[0].pose.position.x
+
+
+def test_arguments_reach_the_needle_node(ros, clip):
+    arguments = (f"mm_per_px:={clip.mm_per_px}", "initial_tip:={},{}".format(*clip.tips[0]))
+    x_mm = first_pose("mrtrack", "tip", clip.images, *arguments)
+    assert x_mm == pytest.approx(clip.tips[0][0] * clip.mm_per_px, abs=3)
+
+
+def test_arguments_reach_the_trachea_node(ros, neck):
+    arguments = (f"mm_per_px:={neck.mm_per_px}", "site:=TC-CC", "segmenter:=unet")
+    x_mm = first_pose("trachea", "site", neck.images, *arguments)
+    assert x_mm == pytest.approx(neck.site(0, "TC-CC")[0] * neck.mm_per_px, abs=1)

@@ -1,0 +1,36 @@
+"""Talk to the node of a Harness, one step at a time."""
+
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from std_msgs.msg import Header
+
+from sono_ros.ros.messages import to_nanoseconds
+from sono_ros.ros.status import stamp_text
+
+
+def status_of(node, header):
+    stamp = stamp_text(to_nanoseconds(header.stamp))
+    node.wait_until(lambda: any(status["image_stamp"] == stamp for status in node.statuses))
+    return next(status for status in node.statuses if status["image_stamp"] == stamp)
+
+
+def send(node, images):
+    return [status_of(node, node.show(image)) for image in images]
+
+
+def now(node):
+    return Header(stamp=node.get_clock().now().to_msg(), frame_id="scanner")
+
+
+def call(node, kind, name, **request):
+    client = node.create_client(kind, f"{node.target}/{name}")
+    assert client.wait_for_service(60)
+    node.spin_for(0.2)
+    future = client.call_async(kind.Request(**request))
+    node.wait_until(future.done)
+    return future.result()
+
+
+def change(node, transition):
+    number = getattr(Transition, f"TRANSITION_{transition}")
+    return call(node, ChangeState, "change_state", transition=Transition(id=number)).success

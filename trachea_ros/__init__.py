@@ -1,0 +1,1 @@
+"""Masks and order of the tracheal cartilages. Start at `tracker.py`."""

@@ -1,0 +1,1 @@
+"""The detector and the U-Net. They hold no per-video state."""

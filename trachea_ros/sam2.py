@@ -1,0 +1,143 @@
+"""SAM2.1, prompted with the detector's boxes, with or without its streaming memory."""
+
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+import transformers
+from transformers import Sam2VideoConfig, Sam2VideoInferenceSession, Sam2VideoModel
+
+from sono_ros.arrays import Array
+from sono_ros.errors import SonoError
+from sono_ros.inference import has_cuda
+from trachea_ros.architecture import crop_around
+from trachea_ros.masks import FILLED_BOX
+from trachea_ros.params import Params
+
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_BOX_CORNERS = (2, 3)
+_MARGIN, _REMEMBERED_FRAMES, _DRIFTED_BELOW = 0.04, 15, 0.6
+
+
+class Sam2:
+    """Boxes are in shares of the picture, by track. Shapes are as `Engine.outline` gives them."""
+
+    def __init__(self, params: Params):
+        torch.set_num_threads(params.threads)
+        self._side, self._remembers = params.sam2_size, params.sam2_memory
+        self._device = "cuda" if has_cuda(params.device) else "cpu"
+        self._model = _load(params.sam2_model, self._side).to(self._device).eval()
+        # One session a cartilage, because a session cannot drop an object.
+        self._sessions: dict[int, Any] = {}
+        self._frame_number = 0
+
+    @torch.inference_mode()
+    def outline(self, gray: Array, boxes: dict[int, Array]) -> dict[int, Array]:
+        if self._remembers:
+            return self._remember(self._pixels(gray), boxes)
+        corners = np.array(list(boxes.values())).reshape(-1, 2)
+        size = np.array(gray.shape[::-1])
+        low = (np.maximum(corners.min(0) - _MARGIN, 0) * size).astype(int)
+        high = np.ceil(np.minimum(corners.max(0) + _MARGIN, 1) * size).astype(int)
+        prompts = ((corners * size - low) / (high - low)).reshape(-1, 4)
+        logits = self._model._single_frame_forward(
+            image_embeddings=self._model.get_image_embeddings(
+                self._pixels(gray[low[1] : high[1], low[0] : high[0]])
+            ),
+            input_boxes=self._tensor(prompts * self._side)[None],
+            multimask_output=False,
+        ).pred_masks[0]
+        return dict(zip(boxes, map(_shape, logits, prompts), strict=True))
+
+    def _remember(self, pixels: torch.Tensor, boxes: dict[int, Array]) -> dict[int, Array]:
+        """A prompt bypasses the memory, so a cartilage gets one only on entry or after drifting."""
+        self._frame_number += 1
+        self._sessions = {track: self._sessions[track] for track in boxes.keys() & self._sessions}
+        encoded = self._model.get_image_features(pixels, return_dict=True)
+        features = {
+            "vision_feats": encoded.fpn_hidden_states,
+            "vision_pos_embeds": encoded.fpn_position_encoding,
+        }
+        shapes = {}
+        for track, box in boxes.items():
+            if track in self._sessions:
+                shapes[track] = _shape(self._advance(self._sessions[track], pixels, features), box)
+                if _overlap(shapes[track]) >= _DRIFTED_BELOW:
+                    continue
+            self._sessions[track] = self._prompted(box)
+            shapes[track] = _shape(self._advance(self._sessions[track], pixels, features), box)
+        return shapes
+
+    def _prompted(self, box: Array) -> Any:
+        device = self._device
+        session = Sam2VideoInferenceSession(
+            None, self._side, self._side, device, device, device, torch.float32
+        )
+        prompt = {
+            "point_coords": self._tensor(box * self._side).view(1, 1, 2, 2),
+            "point_labels": torch.tensor([[_BOX_CORNERS]], dtype=torch.int32),
+        }
+        session.add_point_inputs(session.obj_id_to_idx(1), self._frame_number, prompt)
+        session.obj_with_new_inputs = [1]
+        return session
+
+    def _advance(
+        self, session: Any, pixels: torch.Tensor, features: dict[str, Any]
+    ) -> torch.Tensor:
+        number = self._frame_number
+        session.cache.cache_vision_features(number, features)
+        logits = self._model(session, frame_idx=number, frame=pixels[0]).pred_masks[0]
+        # The library keeps every frame for ever, but reads only the last few.
+        session.processed_frames.pop(number - 1, None)
+        session.frames_tracked_per_obj[0].pop(number - _REMEMBERED_FRAMES, None)
+        session.output_dict_per_obj[0]["non_cond_frame_outputs"].pop(
+            number - _REMEMBERED_FRAMES, None
+        )
+        return logits
+
+    def _pixels(self, gray: Array) -> torch.Tensor:
+        square = cv2.resize(gray, (self._side, self._side), interpolation=cv2.INTER_AREA) / 255
+        return self._tensor((square[..., None] - _MEAN) / _DEVIATION).permute(2, 0, 1)[None]
+
+    def _tensor(self, array: Array) -> torch.Tensor:
+        return torch.tensor(array, dtype=torch.float32, device=self._device)
+
+
+def _shape(logits: torch.Tensor, box: Array) -> Array:
+    return crop_around(logits.squeeze().float().sigmoid().cpu().numpy(), box)
+
+
+def _overlap(shape: Array) -> float:
+    inside, box = shape > 0.5, FILLED_BOX > 0.5
+    return float((inside & box).sum() / (inside | box).sum())
+
+
+def _load(name: str, side: int) -> Any:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    source = str(Path(name).expanduser()) if name.startswith("~") else name
+    for offline in (True, False):
+        try:
+            config: Any = Sam2VideoConfig.from_pretrained(source, local_files_only=offline)
+            config.image_size = config.prompt_encoder_config.image_size = side
+            config.vision_config.backbone_feature_sizes = [[side // n] * 2 for n in (4, 8, 16)]
+            config.memory_attention_rope_feat_sizes = [side // 16] * 2
+            model, fit = Sam2VideoModel.from_pretrained(
+                source,
+                config=config,
+                local_files_only=offline,
+                use_safetensors=True,
+                output_loading_info=True,
+            )
+            if not fit["missing_keys"]:
+                return model
+            problem = "its weights are not SAM2's"
+        except (OSError, ValueError) as error:
+            problem = str(error).splitlines()[0]
+    raise SonoError(
+        f"Cannot load SAM2 from {name}. On a machine with a network, run `hf download "
+        "facebook/sam2.1-hiera-tiny --local-dir FOLDER`, copy the folder here, and set sam2_model "
+        f"to it. Or set segmenter to unet, which needs no download. ({problem})"
+    )

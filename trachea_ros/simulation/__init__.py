@@ -1,0 +1,1 @@
+"""Simulated sweeps along a neck. Start at `sweep.py`."""

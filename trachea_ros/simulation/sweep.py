@@ -1,0 +1,74 @@
+"""A probe that starts over the TC, slides down the neck and comes back."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from sono_ros.arrays import Array
+from sono_ros.simulation.noise import Wander
+from trachea_ros.simulation.neck import Neck
+from trachea_ros.simulation.scanner import Scanner
+from trachea_ros.simulation.view import View
+
+Domain = Literal["controlled", "wild", "disturbed"]
+"""Clean; as found on the web; wild, with a lifted probe, a jump and a stray from the midline."""
+
+
+def draw_columns(rng: np.random.Generator, neck: Neck) -> int:
+    return round((38 if rng.random() < 0.5 else rng.uniform(30, 54)) / neck.mm_per_px)
+
+
+class Sweep:
+    def __init__(
+        self, rng: np.random.Generator, domain: Domain, rows: int, stills: Sequence[Array] = ()
+    ):
+        wild = domain != "controlled"
+        self.neck = neck = Neck(rng, rows, stills, wild)
+        self._columns, self._mirrored = draw_columns(rng, neck), rng.random() < 0.5
+        self._scanner = Scanner(rng, (rows, self._columns), wild)
+        self._speckle, self._seed = rng.uniform(0.03, 0.1 if wild else 0.07), rng.integers(2**32)
+        half_mm = self._columns * neck.mm_per_px / 2
+        top = neck.airway.cartilages[0].end + half_mm - rng.uniform(8, 15)
+        bottom = rng.uniform(62, 80)
+        leg_s = (bottom - top) / rng.uniform(8, 22)
+        self._times = np.cumsum([0, 0.5, leg_s, 0.4, leg_s, 0.3])
+        self._places = np.array([top, top, bottom, bottom, top, top])
+        self.duration = float(self._times[-1])
+        unsteady = 2 if wild else 1
+        self._tremor = Wander(rng, 0.3 * unsteady, 0.5, 4)
+        self._tilt = Wander(rng, 0.04 * unsteady, 0.1, 0.8)
+        self._sink = Wander(rng, 0.5 * unsteady, 0.1, 0.8)
+        self._turn = Wander(rng, 1.5 * unsteady, 0.1, 1)
+        never = 2 * self.duration
+        events = rng.uniform(0.25, 0.9, 3) * self.duration if domain == "disturbed" else [never] * 3
+        self._lift_at, self._jump_at, self._stray_at = events
+        self._lift_mm, self._jump_mm = rng.choice((-1, 1), 2) * rng.uniform(3, 12, 2)
+
+    def view(self, seconds: float) -> View | None:
+        """None while the probe is off the skin."""
+        if 0 <= seconds - self._lift_at < 0.4:
+            return None
+        at_mm = float(np.interp(seconds, self._times, self._places)) + self._tremor(seconds)
+        at_mm += self._lift_mm * (seconds > self._lift_at) + self._jump_mm * (
+            seconds > self._jump_at
+        )
+        aside = float(np.clip(2 - abs(seconds - self._stray_at) / 0.3, 0, 1))
+        pose = (at_mm, self._tilt(seconds), self._sink(seconds), aside, self._turn(seconds))
+        return View(self.neck, self._columns, self._mirrored, *pose)
+
+    def mask(self, seconds: float) -> Array:
+        view = self.view(seconds)
+        return view.mask() if view else np.zeros((self.neck.strip.height, self._columns), np.uint8)
+
+    def render(self, seconds: float) -> Array:
+        rng, view = np.random.default_rng([self._seed, round(seconds * 1e4)]), self.view(seconds)
+        if view:
+            return self._scanner.display(rng, view.brightness(self._speckle))
+        return self._scanner.display(rng, in_air(self.neck.strip.height, self._columns))
+
+
+def in_air(rows: int, columns: int) -> Array:
+    """Only the lens rings on."""
+    depth = np.linspace(0, 1, rows, dtype=np.float32)[:, None]
+    return np.tile(0.6 * np.exp(-depth / 0.08) * np.cos(90 * depth) ** 2, (1, columns))

@@ -1,0 +1,49 @@
+"""How the detector and the U-Net are trained: together, with ultralytics' own loss."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import ClassVar
+
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from sono_ros.arrays import Array
+from sono_ros.training.recipe import BaseRecipe, Lesson
+from trachea_ros.architecture import Architecture
+from trachea_ros.network.model import Networks
+from trachea_ros.training.views import Views
+
+
+class Recipe(BaseRecipe):
+    kind: ClassVar[str] = "trachea"
+    architecture: Architecture
+    pictures: int = Field(gt=1, description="Pictures in each process's batch.")
+
+    def lesson(self, stills: Sequence[Array]) -> Lesson:
+        network = Networks(self.architecture)
+        # Built at the first step, when the network is on its device.
+        criterion = cache(network.detector.yolo.init_criterion)
+
+        def loss(shared: nn.Module, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+            found, view, shadow = shared(batch["picture"], batch["crop"])
+            real = batch["boxes"][..., 0] >= 0
+            boxes = batch["boxes"][real]
+            targets = {
+                "batch_idx": real.nonzero()[:, 0],
+                "cls": boxes[:, 0],
+                "bboxes": boxes[:, 1:],
+            }
+            box, kind, edges = criterion()(found, targets)[0] / len(real)
+            outlined = real.any(1).view(-1, 1, 1, 1).float()
+            return {
+                "box": box + edges,
+                "class": kind,
+                "view": cross_entropy(
+                    view, batch["view"].clamp(min=0), (batch["view"] >= 0).float()
+                ),
+                "shadow": cross_entropy(shadow, batch["shadow"], outlined),
+            }
+
+        batches = Views(self.architecture, stills, self.schedule.seed, self.pictures)
+        return Lesson(network, batches, loss)
