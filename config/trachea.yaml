@@ -16,6 +16,6 @@
     ordering: tracked
     segmenter: sam2
     sam2_model: facebook/sam2.1-hiera-tiny
-    sam2_size: 256
+    sam2_size: 192
     sam2_memory: false
     key_frame_lag: 0.5

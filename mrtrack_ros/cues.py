@@ -100,7 +100,7 @@ class SearchWindow:
             cv2.GaussianBlur(crop.astype(np.float32), (0, 0), 1.3 * cell)
             for crop in (self._seen, self._without_needle)
         )
-        now -= np.median((now - before)[::3, ::3])
+        now = now - float(np.median((now - before)[::3, ::3]))
         # Something bright that has only slipped a little has not lit up.
         change = now - cv2.dilate(before, np.ones((3, 3)), iterations=round(cell))
         x, y = (tip - self.centre) * (self._cells / self.side_px) + (self._cells - 1) / 2

@@ -70,8 +70,12 @@ class NeckMap:
         """The believable spans from left to right. Of two that overlap, the likelier stands."""
         kept: list[Span] = []
         for span in self._spans:
-            if span.belief > _REAL_ABOVE and all(
-                span.shared(other.edges) < 0.4 * min(span.width, other.width) for other in kept
+            if (
+                span.belief > _REAL_ABOVE
+                and span.edge_looks.any()
+                and all(
+                    span.shared(other.edges) < 0.4 * min(span.width, other.width) for other in kept
+                )
             ):
                 kept.append(span)
         return sorted(kept, key=lambda span: span.edges[0])

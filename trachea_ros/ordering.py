@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from trachea_ros.labels import CC, TC
 
-_RING_PER_CC, _GAP_PER_RING, _FIRST_GAP_PER_PITCH = 0.54, 0.38, 0.55
+_RING_PER_CC, _FIRST_GAP_PER_CC, _GAP_PER_RING = 0.54, 0.42, 0.38
 _SINGLE, _FUSED = (0.58, 1.42), (1.62, 2.75)
 """Widths of one ring and of two joined, in ring widths. Between them nothing can be counted."""
 
@@ -88,16 +88,18 @@ def _count(row: Sequence[Part]) -> dict[int, int]:
         return {}
     gap = median([*(b.start - a.end for a, b in pairwise(rings)), *[_GAP_PER_RING * ring] * 2])
     pitch = ring + gap
-    label, end, expected_gap, stray = CC, cc.end, _FIRST_GAP_PER_PITCH * pitch, False
+    label, end, expected_gap, stray = CC, cc.end, _FIRST_GAP_PER_CC * cc.width, False
     for places, part in _join_forks(rings, ring):
-        size = part.width / ring
+        # Against the others only: among few, a fused pair would pass by raising the median.
+        others = [rings[n].width for n in range(len(rings)) if rings[n].whole and n not in places]
+        size = part.width / median([*others, _RING_PER_CC * cc.width])
         if part.whole and size < _SINGLE[0]:
             stray = True
             continue
         missed = (part.start - end - expected_gap) / pitch
-        if abs(missed - 1) < 0.28:
+        if abs(missed - 1) < 0.28 and (label > CC or part.start - end > cc.width):
             label += 1
-        elif missed > 0.4 or stray:
+        elif missed > 0.45 or stray:
             break
         if size <= _SINGLE[1]:
             label += 1

@@ -23,7 +23,7 @@ class Params(PerceptionParams):
         "facebook/sam2.1-hiera-tiny", description="A Hugging Face name, or a folder that holds one."
     )
     sam2_size: int = Field(
-        256, ge=128, le=1024, multiple_of=32, description="The side of SAM2's input, in px."
+        192, ge=128, le=1024, multiple_of=32, description="The side of SAM2's input, in px."
     )
     sam2_memory: bool = Field(False, description="Carry masks with SAM2's streaming memory.")
     key_frame_lag: float = Field(

@@ -42,13 +42,19 @@ class Sam2:
         low = (np.maximum(corners.min(0) - _MARGIN, 0) * size).astype(int)
         high = np.ceil(np.minimum(corners.max(0) + _MARGIN, 1) * size).astype(int)
         prompts = ((corners * size - low) / (high - low)).reshape(-1, 4)
-        logits = self._model._single_frame_forward(
-            image_embeddings=self._model.get_image_embeddings(
-                self._pixels(gray[low[1] : high[1], low[0] : high[0]])
-            ),
-            input_boxes=self._tensor(prompts * self._side)[None],
+        model, crop = self._model, gray[low[1] : high[1], low[0] : high[0]]
+        *details, embedding = model.get_image_embeddings(self._pixels(crop))
+        sparse, dense = model.get_prompt_embeddings(
+            input_boxes=self._tensor(prompts * self._side)[None]
+        )
+        logits = model.mask_decoder(
+            image_embeddings=embedding,
+            image_positional_embeddings=model.get_image_wide_positional_embeddings(),
+            sparse_prompt_embeddings=sparse,
+            dense_prompt_embeddings=dense,
             multimask_output=False,
-        ).pred_masks[0]
+            high_resolution_features=details,
+        )[0][0]
         return dict(zip(boxes, map(_shape, logits, prompts), strict=True))
 
     def _remember(self, pixels: torch.Tensor, boxes: dict[int, Array]) -> dict[int, Array]:
@@ -124,13 +130,14 @@ def _load(name: str, side: int) -> Any:
             config.image_size = config.prompt_encoder_config.image_size = side
             config.vision_config.backbone_feature_sizes = [[side // n] * 2 for n in (4, 8, 16)]
             config.memory_attention_rope_feat_sizes = [side // 16] * 2
-            model, fit = Sam2VideoModel.from_pretrained(
+            loaded: Any = Sam2VideoModel.from_pretrained(
                 source,
                 config=config,
                 local_files_only=offline,
                 use_safetensors=True,
                 output_loading_info=True,
             )
+            model, fit = loaded
             if not fit["missing_keys"]:
                 return model
             problem = "its weights are not SAM2's"

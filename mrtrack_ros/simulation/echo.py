@@ -19,6 +19,8 @@ class Echo:
     """Brightness in the needle's own axes: columns run toward the tip, rows away from the probe."""
 
     shaft: Array
+    oblique_shaft: Array
+    """The same shaft, where the image plane cuts it differently."""
     tip: Array
     grain: float
 
@@ -36,8 +38,12 @@ class Echo:
         tip_level = rng.uniform(0.2, 0.65)
         if shaft_level > 0.25 and rng.random() < 0.45:
             tip_level *= rng.uniform(0, 0.4)
-        shaft = _shaft(rng, along, across, width, incidence, grain) * shaft_level
-        return cls(shaft, _tip(rng, along, across, width, incidence, grain) * tip_level, grain)
+        shaft, oblique = (
+            _shaft(rng, along, across, width * share, incidence, grain) * shaft_level
+            for share in (1, rng.uniform(0.7, 1.4))
+        )
+        tip = _tip(rng, along, across, width, incidence, grain) * tip_level
+        return cls(shaft, oblique, tip, grain)
 
     def place(
         self, sprite: Array, probe: Probe, tip: Array, heading: float, blur_px: float = 0.0
@@ -70,7 +76,7 @@ def _shaft(
 ) -> Array:
     softness = log_uniform(rng, 0.7, 5)
     # The bevel thins to nothing, so the echo often ends short of the true tip.
-    along = along + softness * rng.uniform(-0.3, 1.5)
+    along = along + softness * rng.uniform(-0.4, 0.7)
     taper = 1 - rng.uniform(0, 0.5) * np.exp(np.minimum(along, 0) / 10)
     shaft = _bell(across / (width * taper)) * _step(-along / softness)
     if rng.random() < 0.45:
@@ -80,8 +86,11 @@ def _shaft(
             end = bounce * spacing * math.tan(min(incidence, 0.8)) - rng.uniform(0, 8)
             line = _bell((across - bounce * spacing) / width) * _step((end - along) / softness)
             shaft += line * decay**bounce
-    if rng.random() < 0.15:
-        shaft += 0.4 * _bell(across / width + 3) * _step(-along / softness - rng.uniform(1, 5))
+    if rng.random() < 0.25:
+        # Side lobes draw fainter copies above it.
+        for lobe in range(1, rng.integers(2, 4)):
+            line = _bell(across / width + 3 * lobe) * _step(-along / softness - rng.uniform(1, 5))
+            shaft += line * rng.uniform(0.25, 0.6) / lobe
     if rng.random() < 0.5:
         haze = _step(across / width) * _bell(across / rng.uniform(4, 12)) * _step(-along / 5 - 1)
         shaft += haze * rng.uniform(-0.35, 0.45)

@@ -68,6 +68,7 @@ class Scene:
         self._speed_fade = rng.uniform(0, 0.6)
         self._flicker = [Wander(rng, rng.uniform(0, 0.6), 0.3, 5) for _ in range(2)]
         self._restless_echo = max(rng.uniform(-1, 1), 0)
+        self._obliquity = Wander(rng, 1.5 * unsteady * (rng.random() < 0.5), 0.3, 4)
         self._fades = [
             (rng.uniform(0.7, self.duration), rng.uniform(0.04, 0.15), rng.uniform(0.6, 1))
             for _ in range(rng.poisson(0.2 * self.duration))
@@ -93,7 +94,9 @@ class Scene:
             # The echo changes as the needle moves. At rest it may not change at all.
             phase = self._insertion(seconds) / 30 + self._restless_echo * seconds
             shaft, tip = (level * (1 + flicker(phase)) for flicker in self._flicker)
-            sprite = cv2.addWeighted(self._echo.shaft, shaft, self._echo.tip, tip, 0)
+            cut = min(abs(self._obliquity(seconds)), 1)
+            sprite = cv2.addWeighted(self._echo.shaft, 1 - cut, self._echo.oblique_shaft, cut, 0)
+            sprite = cv2.addWeighted(sprite, shaft, self._echo.tip, tip, 0)
             blur_px = speed * self._exposure_s
             echo = self._echo.place(sprite, self.probe, truth.tip, truth.heading, blur_px)
             # On a log scale, an echo adds less to bright tissue than to dark.

@@ -45,7 +45,7 @@ class Sequences:
         side = scene.probe.height * 0.5 * log_uniform(rng, 0.72, 1.25)
         interval = 1 / 30 if rng.random() < 0.5 else log_uniform(rng, 1 / 60, 1 / 8)
         sparse = rng.random() < 0.15
-        needle_until = int(rng.integers(-1, self._frames)) if rng.random() < 0.1 else self._frames
+        needle_until = int(rng.integers(-1, self._frames)) if rng.random() < 0.13 else self._frames
         now = rng.uniform(0, scene.duration)
         pace = 1 if rng.random() < 0.7 else -1
         mirror = np.array([rng.choice((-1, 1)), 1])
@@ -114,7 +114,7 @@ class _Stray:
             self._miss = self._miss + rng.normal(0, 0.003, 2)
         else:
             # A resting needle was found while it moved. Only movement justifies a leap.
-            far = rng.random() < (0.2 if moving else 0.03)
+            far = rng.random() < (0.2 if moving else 0.08)
             scale = log_uniform(rng, 0.03, 0.22) if far else log_uniform(rng, 0.004, 0.025)
             along = np.array([math.cos(truth.heading), math.sin(truth.heading)])
             self._miss = scale * (along * rng.normal() + rng.normal(0, 0.45, 2))

@@ -17,7 +17,8 @@ _KNOT_SPACING_GRAINS = 5
 class Medium:
     """The background of a scene. It is made from `stills`, or generated when there are none.
 
-    The probe wanders by up to `sway` grains. A `restless` medium deforms and changes faster.
+    The probe wanders by up to `sway` grains. A `restless` medium deforms and changes faster,
+    and its probe may be shaken.
     """
 
     def __init__(
@@ -54,7 +55,9 @@ class Medium:
         self._elevation = Wander(rng, unrest * rng.uniform(0.05, 0.3 + 0.1 * sway), 0.1, 1.2)
 
         self._sway = [Wander(rng, sway * grain * share, 0.05, 0.7) for share in (1, 0.35)]
-        self._tremor = [Wander(rng, 0.08 * sway * grain * rng.random(), 1, 6) for _ in range(2)]
+        shaken = 10 if restless and rng.random() < 0.3 else 0
+        tremors = ((0.08 * sway + shaken * share) * grain * rng.random() for share in (1.5, 0.4))
+        self._tremor = [Wander(rng, tremor, 1, 6) for tremor in tremors]
         rows, columns = (round(side / (_KNOT_SPACING_GRAINS * grain)) for side in probe.shape)
         self.knots = cv2.resize(np.dstack(probe.pixels), (columns, rows))
         """(rows, columns, 2): the pixels at which deformations are given."""

@@ -27,7 +27,7 @@ def compare_speeds(params: Params, paper_frames: int) -> list[dict[str, Any]]:
         sweep_clip("", Sweep(split_rng("test", 0), "controlled", 400), params.site).frames()
     )
     compared = slice(_FIRST_COMPARED, _FIRST_COMPARED + paper_frames)
-    rows = []
+    rows: list[dict[str, Any]] = []
     for name, changes, shown, scored in (
         ("SAM2 at 1024 px with memory, every frame", _PAPER, frames[compared], slice(None)),
         ("sam2", {}, frames, compared),

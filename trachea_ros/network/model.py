@@ -22,7 +22,8 @@ class Detector(nn.Module):
         os.environ.setdefault("YOLO_VERBOSE", "0")
         from ultralytics.nn.tasks import DetectionModel
 
-        self.yolo: Any = DetectionModel(f"{name}.yaml", ch=3, nc=2, verbose=False)
+        build: Any = DetectionModel
+        self.yolo: Any = build(f"{name}.yaml", ch=3, nc=2, verbose=False)
         self.yolo.args = SimpleNamespace(box=7.5, cls=1.0, dfl=1.5)
         self.yolo.end2end = False
         coarsest = self.yolo.model[-1].cv2[-1][0].conv.in_channels

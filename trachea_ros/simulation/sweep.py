@@ -27,7 +27,10 @@ class Sweep:
         self.neck = neck = Neck(rng, rows, stills, wild)
         self._columns, self._mirrored = draw_columns(rng, neck), rng.random() < 0.5
         self._scanner = Scanner(rng, (rows, self._columns), wild)
-        self._speckle, self._seed = rng.uniform(0.03, 0.1 if wild else 0.07), rng.integers(2**32)
+        self._speckle, self._seed = (
+            rng.uniform(0.03, 0.1 if wild else 0.07),
+            int(rng.integers(2**32)),
+        )
         half_mm = self._columns * neck.mm_per_px / 2
         top = neck.airway.cartilages[0].end + half_mm - rng.uniform(8, 15)
         bottom = rng.uniform(62, 80)
@@ -41,8 +44,12 @@ class Sweep:
         self._sink = Wander(rng, 0.5 * unsteady, 0.1, 0.8)
         self._turn = Wander(rng, 1.5 * unsteady, 0.1, 1)
         never = 2 * self.duration
-        events = rng.uniform(0.25, 0.9, 3) * self.duration if domain == "disturbed" else [never] * 3
-        self._lift_at, self._jump_at, self._stray_at = events
+        events = (
+            rng.uniform(0.25, 0.9, 3) * self.duration
+            if domain == "disturbed"
+            else np.full(3, never)
+        )
+        self._lift_at, self._jump_at, self._stray_at = map(float, events)
         self._lift_mm, self._jump_mm = rng.choice((-1, 1), 2) * rng.uniform(3, 12, 2)
 
     def view(self, seconds: float) -> View | None:
