@@ -32,6 +32,7 @@ setup(
         "accelerate",
         "av",
         "lz4",
+        "matplotlib",
         "numpy",
         "onnx",
         "onnxruntime",
@@ -43,6 +44,7 @@ setup(
         "rich",
         "rosbags>=0.11",
         "safetensors",
+        "scipy",
         "timm",
         "torch>=2.9",
         "tqdm",
@@ -55,7 +57,7 @@ setup(
         "kilted": ros_wheels("9.1.2"),
         "cuda": ["mamba-ssm"],
         "dev": ["colcon-common-extensions", "import-linter", "mypy", "ruff", "types-PyYAML"],
-        "test": ["pytest"],
+        "test": ["pyigtl", "pytest"],
     },
     entry_points={
         "console_scripts": [
@@ -63,6 +65,7 @@ setup(
             "mrtrack_node = mrtrack_ros.ros.node:main",
             "trachea = trachea_ros.cli:main",
             "trachea_node = trachea_ros.ros.node:main",
+            "microntracker_node = rig_ros.ros.microntracker:main",
             "sono = rig_ros.cli:main",
         ]
     },

@@ -6,7 +6,7 @@
     calibration: ""
     mm_per_px: 0.0
     # roi: [300, 100, 1320, 900]
-    video_delay: 0.0
+    # video_delay: 0.22
     device: auto
     threads: 1
     image_transport: raw
@@ -14,3 +14,4 @@
     # initial_tip: [640.0, 360.0]
     min_confidence: 0.7
     coast_time: 1.0
+    needle_gate: 0.008

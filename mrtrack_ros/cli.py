@@ -27,20 +27,18 @@ def track(
     device: cli.Device = None,
     fps: cli.Fps = None,
     topic: cli.Topic = None,
+    pose_topic: cli.PoseTopic = None,
+    as_recorded: cli.AsRecorded = False,
     video: cli.Video = None,
 ) -> None:
     """Follow the tip through a recording."""
     from mrtrack_ros.offline import track_recording
     from mrtrack_ros.params import Params
-    from mrtrack_ros.tracker import Tracker
-    from sono_ros.offline import check_outputs
-    from sono_ros.recordings.inputs import open_recording
+    from sono_ros.offline import Run
 
-    options = cli.given(context, Params.model_fields) | {"initial_tip": cli.numbers(tip)}
-    params = Params.load("mrtrack", params_file, **options)
-    recording = open_recording(source, topic, fps)
-    check_outputs(recording.path, out, video)
-    cli.summarise(out, *track_recording(recording, Tracker(params), out, video))
+    run = Run("mrtrack", Params, source, cli.options(context))
+    track_recording(run, out, video)
+    cli.summarise(out, run.states, run.notes)
 
 
 @app.command()

@@ -7,7 +7,11 @@ from typing import Literal
 import numpy as np
 
 from sono_ros.arrays import Array
-from sono_ros.calibration import Calibration
+from sono_ros.calibration.model import Scale
+from sono_ros.geometry import in_plane
+
+# Out of its plane, an image says only that the tip is in the beam, and nothing of roll.
+_ELEVATION_SIGMA_M, _ROLL_SIGMA_RAD, _PITCH_SIGMA_RAD = 0.005, math.pi, 0.5
 
 State = Literal["searching", "tracking", "coasting", "lost", "fault"]
 
@@ -23,12 +27,20 @@ class Tip:
     """The direction along the shaft toward the tip, in radians from x toward y."""
     heading_sigma: float
 
-    def in_metres(self, calibration: Calibration) -> "Tip":
-        scale = calibration.px_to_m
-        x, y = scale @ np.array([math.cos(self.heading), math.sin(self.heading)])
+    def pose_covariance(self) -> Array:
+        """6x6, of a tip in metres: x, y, z, and rotations about those fixed axes, as ROS has it."""
+        covariance = np.diag([0, 0, _ELEVATION_SIGMA_M, 0, 0, self.heading_sigma]) ** 2
+        covariance[:2, :2] = self.covariance
+        axes = in_plane(self.position, self.heading)[:2, :2] * (_ROLL_SIGMA_RAD, _PITCH_SIGMA_RAD)
+        covariance[3:5, 3:5] = axes @ axes.T
+        return covariance
+
+    def in_metres(self, scale: Scale) -> "Tip":
+        matrix = scale.px_to_m
+        x, y = matrix @ np.array([math.cos(self.heading), math.sin(self.heading)])
         return Tip(
-            calibration.to_metres(self.position),
-            scale @ self.covariance @ scale.T,
+            scale.to_metres(self.position),
+            matrix @ self.covariance @ matrix.T,
             math.atan2(y, x),
             self.heading_sigma,
         )
@@ -45,6 +57,7 @@ class Estimate:
     """A measurement while `tracking`, and only the best guess while `coasting`."""
     metric: Tip | None = None
     """The same in metres, when the scale is known."""
+    scale: Scale | None = None
     repeated: bool = False
     """The picture is the previous one again, and so is this estimate."""
 

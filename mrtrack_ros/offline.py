@@ -1,45 +1,35 @@
 """Track a recording into a CSV file."""
 
-from collections import Counter
 from pathlib import Path
 
-from mrtrack_ros.estimate import Estimate
 from mrtrack_ros.overlay import draw
+from mrtrack_ros.params import Params
 from mrtrack_ros.tracker import Tracker
-from sono_ros.offline import csv_writer, replay
-from sono_ros.recordings.recording import Recording
+from sono_ros.offline import WORLD_COLUMNS, Run, position_cells
+from sono_ros.tables import csv_writer
 
 COLUMNS = (
     *("frame", "stamp", "state", "x_px", "y_px", "confidence"),
-    *("x_m", "y_m", "heading_rad", "frame_id", "track_id", "repeated"),
+    *("x_m", "y_m", "heading_rad", "frame_id", *WORLD_COLUMNS, "track_id", "repeated"),
 )
 
 
-def track_recording(
-    recording: Recording, tracker: Tracker, out: Path, video: Path | None = None
-) -> tuple[Counter[str], set[str]]:
-    """Returns how many frames were in each state, and why any tracked frame lacks metres."""
-    states: Counter[str] = Counter()
-    notes = set()
+def track_recording(run: Run[Params], out: Path, video: Path | None) -> None:
+    run.check_outputs(out, video)
     with csv_writer(out, COLUMNS) as writer:
-        for number, stamp, estimate in replay(recording, tracker.update, draw, video):
-            estimate = estimate or Estimate("fault")
-            row = {
-                "frame": number,
-                "stamp": f"{stamp:.6f}",
-                "state": estimate.state,
-                "confidence": f"{estimate.confidence:.3f}",
-                "track_id": estimate.track_id,
-                "repeated": int(estimate.repeated),
-            }
-            if estimate.pixel:
-                row["x_px"], row["y_px"] = (f"{value:.2f}" for value in estimate.pixel.position)
-            if estimate.metric and tracker.calibration:
-                row["x_m"], row["y_m"] = (f"{value:.6f}" for value in estimate.metric.position)
-                row["heading_rad"] = f"{estimate.metric.heading:.4f}"
-                row["frame_id"] = tracker.calibration.frame_id
+        for row, estimate, plane in run.replay(Tracker(run.params), draw, video):
+            if not estimate:
+                writer.writerow(row | {"state": "fault"})
+                continue
+            row |= {"state": estimate.state, "confidence": f"{estimate.confidence:.3f}"}
+            row |= {"track_id": estimate.track_id, "repeated": int(estimate.repeated)}
+            if metric := estimate.metric:
+                row |= position_cells(
+                    estimate.pixel.position, metric.position, estimate.scale, plane
+                )
+                row["heading_rad"] = f"{metric.heading:.4f}"
+            elif estimate.pixel:
+                row |= position_cells(estimate.pixel.position, None, None, None)
+            if estimate.state == "searching":
+                run.notes.add(estimate.reason)
             writer.writerow(row)
-            states[estimate.state] += 1
-            if estimate.reason and (estimate.is_measurement or estimate.state == "searching"):
-                notes.add(estimate.reason)
-    return states, notes

@@ -15,6 +15,9 @@ class Params(PerceptionParams):
     coast_time: float = Field(
         1.0, ge=0, le=10, description="Seconds without a result after which the tip is `lost`."
     )
+    needle_gate: float = Field(
+        0.008, gt=0, description="A result further than this from `needle_pose` is withheld, in m."
+    )
 
     @field_validator("initial_tip")
     @classmethod

@@ -1,15 +1,18 @@
 """The `sono` command. Each subcommand imports ROS only when it runs."""
 
+import json
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from rig_ros.calibrate.cli import app as calibrate
 from sono_ros import cli
 from sono_ros.errors import SonoError
 
 app = cli.application("Tools around the perception nodes.")
+app.add_typer(calibrate, name="calibrate")
 
 
 def _require_ros() -> None:
@@ -32,19 +35,20 @@ def play(
         bool, typer.Option("--clock", help="Keep the recorded stamps, and publish /clock.")
     ] = False,
     wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for a subscriber.")] = 30.0,
+    subscribers: Annotated[int, typer.Option(min=1, help="How many to wait for.")] = 1,
     fps: cli.Fps = None,
 ) -> None:
     """Publish a recording on the nodes' input topics. Of a bag, nothing else is played."""
     _require_ros()
     if context.args[:1] not in ([], ["--ros-args"]):
         raise SonoError(f"Unknown argument {context.args[0]}. See `sono play --help`.")
-    from rig_ros.ros.play import Player, plan
+    from rig_ros.ros.play import Player, schedule
     from sono_ros.ros.process import ros_process
 
-    programme = plan(source, topic, pose_topic, fps)
+    programme = schedule(source, topic, pose_topic, fps)
     with ros_process(["sono", *context.args]) as running:
         player = Player(programme, namespace, running)
-        player.wait_for_listener(wait)
+        player.wait_for_listeners(subscribers, wait)
         typer.echo(f"Published {player.play(rate, loop, clock)} messages.")
 
 
@@ -81,6 +85,56 @@ def demo(
             rows = [{"measure": measure, "value": value} for measure, value in figures.items()]
             report(f"{name}, simulated, 1920x1080 bgr8 at {fps:g} Hz", rows, out / f"{name}.json")
             typer.echo(f"Overlay: {video}")
+
+
+@app.command()
+def doctor(
+    rig: Annotated[Path, typer.Argument(help="The rig file.")],
+    namespace: Annotated[str, typer.Option(help="As given to bringup.")] = "",
+    seconds: Annotated[float, typer.Option(min=1, max=60, help="How long to listen.")] = 3.0,
+) -> None:
+    """Check a running rig before a procedure. Exits with 1 if it finds a problem."""
+    _require_ros()
+    from rig_ros.doctor import check_files
+    from rig_ros.rig_file import Rig
+    from rig_ros.ros.doctor import examine
+    from sono_ros.ros.process import ros_process
+
+    described = Rig.read(rig)
+    with ros_process([]):
+        findings = [*examine(described, namespace, seconds), *check_files(described, namespace)]
+    for level, subject, text in findings:
+        typer.echo(f"{level:<8} {subject}: {text}")
+    raise typer.Exit(any(finding.level == "problem" for finding in findings))
+
+
+@app.command(hidden=True)
+def plan(kind: Literal["bringup", "replay", "demo"], arguments: str) -> None:
+    """Print what a launch file should start, given its arguments as JSON."""
+    from rig_ros import bringup, playback
+    from rig_ros.rig_file import Rig
+
+    given = json.loads(arguments)
+    rig = Rig.read(Path(given["rig"]).expanduser()) if given.get("rig") else None
+    namespace, view = given["namespace"], given["view"] == "true"
+    if kind == "demo":
+        made = playback.demo(namespace, view)
+    elif kind == "replay":
+        player = {
+            f"--{key.replace('_', '-')}": given[key]
+            for key in ("topic", "pose_topic", "rate")
+            if given[key]
+        }
+        player |= {"--loop": ""} if given["loop"] == "true" else {}
+        made = playback.replay(Path(given["bag"]).expanduser(), rig, namespace, view, player)
+    elif rig:
+        made = bringup.bringup(
+            rig, namespace, given["robot_ip"], given["rviz"] == "true", view, given["record"]
+        )
+    else:
+        raise SonoError("Give rig:=FILE.")
+    made.check_packages()
+    typer.echo(json.dumps(vars(made), default=sorted))
 
 
 def main() -> None:

@@ -30,6 +30,11 @@ CalibrationPath = Annotated[str | None, typer.Option(help="A calibration YAML, o
 MmPerPx = Annotated[float | None, positive("The image's scale, in place of a calibration.")]
 Fps = Annotated[float | None, positive("The rate of images (default 30), or a video's true rate.")]
 Topic = Annotated[str | None, typer.Option(help="The image topic, if a bag has several.")]
+PoseTopic = Annotated[str | None, typer.Option(help="A bag's topic for `probe_pose`.")]
+AsRecorded = Annotated[
+    bool,
+    typer.Option("--as-recorded", help="Repeat a recorded node's settings, frames and clicks."),
+]
 Roi = Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="The screen's ultrasound area.")]
 Model = Annotated[str | None, typer.Option(help="A model folder, in place of the shipped one.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"] | None, typer.Option(help="Where networks run.")]
@@ -54,10 +59,15 @@ def application(help: str) -> typer.Typer:
     )
 
 
+def options(context: typer.Context) -> dict[str, Any]:
+    """The command's options by name, with its lists of numbers split."""
+    lists = {"roi": context.params.get("roi"), "initial_tip": context.params.get("tip")}
+    return context.params | {name: numbers(text) for name, text in lists.items()}
+
+
 def given(context: typer.Context, names: Iterable[str]) -> dict[str, Any]:
-    """The command's options that are settings, by the settings' `names`."""
-    options = {name: context.params.get(name) for name in names}
-    return options | {"roi": numbers(options["roi"])}
+    """The options that are settings, by the settings' `names`."""
+    return {name: options(context).get(name) for name in names}
 
 
 def summarise(out: Path, states: Counter[str], notes: set[str]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from sono_ros.arrays import Array
 from sono_ros.errors import BadFrameError
+from sono_ros.poses import Placed
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,10 @@ class Frame:
     """uint8: (H, W) gray or (H, W, 3) BGR."""
     stamp: float
     """When it was taken, in seconds on any clock."""
+    carrier: Placed | None = None
+    """The probe's carrier at about that time, if known."""
+    needle: Placed | None = None
+    """The needle's tip at about that time, as its driver or its marker has it."""
 
     def __post_init__(self) -> None:
         image = self.image

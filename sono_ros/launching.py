@@ -10,6 +10,7 @@ import yaml
 PARAMETER_ARGUMENTS = {
     "calibration": "A calibration YAML, or a Plus XML.",
     "mm_per_px": "The image's scale, in place of a calibration.",
+    "video_delay": "How late the image stamps are, in seconds.",
     "roi": "The screen's ultrasound area, as [x,y,width,height].",
     "model": "A model folder, in place of the shipped one.",
     "image_transport": "raw or compressed.",

@@ -1,67 +1,156 @@
-"""Run a tracker over a recording: every frame, in order, with progress and an overlay video."""
+"""Run a tracker over a recording: in order, with progress, poses and an overlay video."""
 
-import csv
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from sono_ros.arrays import Array
+from sono_ros.calibration.model import Scale
 from sono_ros.errors import BadFrameError, SonoError
-from sono_ros.files import written_whole
 from sono_ros.frames import Frame
+from sono_ros.geometry import apply
+from sono_ros.journal import Journal, Tracker
 from sono_ros.memory import reuse_large_buffers
+from sono_ros.params import PerceptionParams
+from sono_ros.poses import RECENT_S, Placed, PoseHistory
 from sono_ros.progress import progress
-from sono_ros.recordings.recording import Recording
+from sono_ros.recordings.bag import POSE, Bag, is_bag
+from sono_ros.recordings.inputs import open_recording
 from sono_ros.recordings.video import video_writer
 
-E = TypeVar("E")
+P = TypeVar("P", bound=PerceptionParams)
+
+WORLD_COLUMNS = ("world_x_m", "world_y_m", "world_z_m", "world_frame_id")
 
 
-def replay(
-    recording: Recording,
-    update: Callable[[Frame], E],
-    draw: Callable[[Array, E], Array],
-    video: Path | None,
-) -> Iterator[tuple[int, float, E | None]]:
-    """Yield each frame's number, stamp and estimate. One that cannot be decoded has None."""
-    reuse_large_buffers()
-    usable = 0
-    with ExitStack() as stack:
-        append = video and stack.enter_context(video_writer(video, recording.fps))
-        shots = progress(recording.shots(), recording.path.name, total=recording.length)
-        for number, shot in enumerate(shots):
-            try:
-                frame = shot.frame()
-            except BadFrameError as error:
-                shots.write(f"Frame {number} is dropped: {error}.", sys.stderr)
-                yield number, shot.stamp, None
-                continue
-            try:
-                estimate = update(frame)
-            except BadFrameError as error:
-                raise SonoError(f"Frame {number} of {recording.path}: {error}.") from error
-            usable += 1
-            if append:
-                append(draw(frame.image, estimate))
-            yield number, shot.stamp, estimate
-        if not usable:
-            raise SonoError(f"{recording.path} has no usable frame.")
+class Run(Generic[P]):
+    """A recording, and the settings that a command's `options` give for it."""
+
+    def __init__(self, node: str, settings: type[P], source: Path, options: dict[str, Any]):
+        given = {name: options.get(name) for name in settings.model_fields}
+        topic, pose_topic = options["topic"], options["pose_topic"]
+        bag = Bag(source) if source.exists() and is_bag(source) else None
+        self._journal: Journal[P] | None = None
+        if options["as_recorded"]:
+            changed = [
+                name for name, value in given.items() if value and name not in ("model", "device")
+            ]
+            if not bag or changed or options["params_file"]:
+                raise SonoError(
+                    "--as-recorded takes a bag, and no settings but --model and --device."
+                )
+            self._journal = Journal.read(bag, node, settings)
+            own = {name: given[name] for name in ("model", "device") if given[name]}
+            self.params = self._journal.params.model_copy(update=own | {"calibration": ""})
+            topic = topic or self._journal.topics["image"]
+            if bag.has(self._journal.topics["probe_pose"]):
+                pose_topic = pose_topic or self._journal.topics["probe_pose"]
+        else:
+            file = options["params_file"]
+            self.params = settings.load(node, Path(file) if file else None, **given)
+        self.recording = open_recording(source, topic, options["fps"])
+        if pose_topic and not self.recording.topic:
+            raise SonoError(f"{source} is not a bag, so it has no poses. Drop --pose-topic.")
+        self._carrier, self._needle = PoseHistory("probe_pose"), PoseHistory("needle_pose")
+        if self.recording.topic:
+            bag = bag or Bag(self.recording.path)
+            chosen = pose_topic and bag.choose_topic(pose_topic, [POSE], "--pose-topic")
+            self._carrier = bag.poses(chosen or bag.find_topic("probe_pose", POSE), "probe_pose")
+            self._needle = bag.poses(bag.find_topic("needle_pose", POSE), "needle_pose")
+        self.states: Counter[str] = Counter()
+        self.notes: set[str] = set()
+        """Why results were withheld."""
+
+    def check_outputs(self, *outputs: Path | None) -> None:
+        """Refuse to write over the input, or to write two results to one place."""
+        taken = [self.recording.path.resolve()]
+        for path in filter(None, outputs):
+            if path.resolve() in taken:
+                raise SonoError(f"{path} is already this command's input or output. Rename it.")
+            taken.append(path.resolve())
+
+    def replay(
+        self, tracker: Tracker[Any], draw: Callable[[Array, Any], Array], video: Path | None
+    ) -> Iterator[tuple[dict[str, Any], Any, Placed | None]]:
+        """Yield each frame's first cells, its estimate, and its plane in the world.
+
+        A frame that cannot be decoded has no estimate.
+        """
+        reuse_large_buffers()
+        journal, recording = self._journal, self.recording
+        if journal:
+            if tracker.checksum != journal.checksum:
+                raise SonoError(f"Give its model as --model: checksum {journal.checksum}.")
+            tracker.calibration = journal.calibration
+        with ExitStack() as stack:
+            append = video and stack.enter_context(video_writer(video, recording.fps))
+            shots = progress(recording.shots(), recording.path.name, total=recording.length)
+            for number, shot in enumerate(shots):
+                step = journal.steps.pop(shot.stamp, None) if journal else None
+                if journal and not step:
+                    continue
+                cells = {"frame": number, "stamp": f"{shot.stamp:.6f}"}
+                try:
+                    frame = shot.frame()
+                except BadFrameError as error:
+                    shots.write(f"Frame {number} is dropped: {error}.", sys.stderr)
+                    self.states["fault"] += 1
+                    yield cells, None, None
+                    continue
+                try:
+                    estimate = tracker.update(
+                        step.prepare(tracker, frame) if step else self._posed(frame, tracker)
+                    )
+                except BadFrameError as error:
+                    if not journal:
+                        raise SonoError(f"Frame {number} of {recording.path}: {error}.") from error
+                    self.states["fault"] += 1
+                    yield cells, None, None
+                    continue
+                self.states[estimate.state] += 1
+                if append:
+                    append(draw(frame.image, estimate))
+                yield cells, estimate, self._locate(frame, tracker, estimate)
+            if self.states.keys() <= {"fault"}:
+                raise SonoError(f"{recording.path} has no usable frame.")
+        if journal and journal.steps:
+            self.notes.add(
+                f"the bag lacks {len(journal.steps)} frames that the node saw, so results may differ"
+            )
+
+    def _posed(self, frame: Frame, tracker: Tracker[Any]) -> Frame:
+        taken = tracker.calibration.taken_at(frame.stamp)
+        return replace(
+            frame,
+            carrier=self._carrier.at(taken, RECENT_S),
+            needle=self._needle.at(taken, RECENT_S),
+        )
+
+    def _locate(self, frame: Frame, tracker: Tracker[Any], estimate: Any) -> Placed | None:
+        plane, reason = tracker.calibration.locate(estimate.scale, self._carrier, frame.stamp)
+        if not estimate.scale:
+            self.notes.add(tracker.calibration.scale_of(frame)[1])
+        elif reason and self._carrier.stamps:
+            chain = tracker.calibration.why_no_chain(estimate.scale)
+            self.notes.add(
+                f"no world position for some frames: {chain or 'no usable probe_pose then'}"
+            )
+        return plane
 
 
-def check_outputs(source: Path, *outputs: Path | None) -> None:
-    """Refuse to write over the input, or to write two results to one place."""
-    taken = [source.resolve()]
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise SonoError(f"{path} is already this command's input or output. Rename it.")
-        taken.append(path.resolve())
-
-
-@contextmanager
-def csv_writer(path: Path, columns: Sequence[str]) -> Iterator["csv.DictWriter[Any]"]:
-    with written_whole(path) as draft, draft.open("w", newline="") as file:
-        writer = csv.DictWriter(file, columns, lineterminator="\n")
-        writer.writeheader()
-        yield writer
+def position_cells(
+    pixel: Array, metres: Array | None, scale: Scale | None, plane: Placed | None
+) -> dict[str, str]:
+    cells = {"x_px": f"{pixel[0]:.2f}", "y_px": f"{pixel[1]:.2f}"}
+    if metres is not None and scale:
+        cells |= {"x_m": f"{metres[0]:.6f}", "y_m": f"{metres[1]:.6f}", "frame_id": scale.frame_id}
+        if plane:
+            # The frame's name comes from the bag, and a spreadsheet must not take it for a formula.
+            name = plane.frame_id if plane.frame_id[:1] not in "=+-@\t\r" else f"'{plane.frame_id}"
+            world = [f"{value:.6f}" for value in apply(plane.transform, metres)]
+            cells |= dict(zip(WORLD_COLUMNS, [*world, name], strict=True))
+    return cells

@@ -23,8 +23,11 @@ class PerceptionParams(Settings):
     roi: tuple[int, ...] = Field(
         (), description="The ultrasound area of a screen: x, y, width, height in px. Empty is all."
     )
-    video_delay: float = Field(
-        0.0, ge=-1, le=2, description="How late the image stamps are, in seconds."
+    video_delay: float | None = Field(
+        None,
+        ge=-1,
+        le=2,
+        description="How late image stamps are, in s. Unset is the calibration's.",
     )
     device: Literal["auto", "cpu", "cuda"] = Field(
         "auto", description="auto uses CUDA, if there is one, for models of more than 20 MB."

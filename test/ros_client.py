@@ -2,6 +2,9 @@
 
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
+from rclpy.serialization import serialize_message
+from rosbags.rosbag2 import Writer
+from rosbags.typesys import Stores, get_typestore
 from std_msgs.msg import Header
 
 from sono_ros.ros.messages import to_nanoseconds
@@ -34,3 +37,17 @@ def call(node, kind, name, **request):
 def change(node, transition):
     number = getattr(Transition, f"TRANSITION_{transition}")
     return call(node, ChangeState, "change_state", transition=Transition(id=number)).success
+
+
+def write_messages(path, messages):
+    """A bag of (topic, message), received in that order."""
+    types, connections = get_typestore(Stores.ROS2_JAZZY), {}
+    with Writer(path, version=8) as bag:
+        received = 1
+        for topic, message in messages:
+            if topic not in connections:
+                kind = f"{type(message).__module__.split('.')[0]}/msg/{type(message).__name__}"
+                connections[topic] = bag.add_connection(topic, kind, typestore=types)
+            stamp = to_nanoseconds(message.header.stamp) if hasattr(message, "header") else 0
+            received = max(received + 1, stamp)
+            bag.write(connections[topic], received, serialize_message(message))

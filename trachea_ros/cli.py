@@ -30,22 +30,18 @@ def segment(
     device: cli.Device = None,
     fps: cli.Fps = None,
     topic: cli.Topic = None,
+    pose_topic: cli.PoseTopic = None,
+    as_recorded: cli.AsRecorded = False,
     video: cli.Video = None,
 ) -> None:
     """Find the cartilages, their numbers and the site throughout a recording."""
-    from sono_ros.offline import check_outputs
-    from sono_ros.recordings.inputs import open_recording
+    from sono_ros.offline import Run
     from trachea_ros.offline import segment_recording
     from trachea_ros.params import Params
-    from trachea_ros.tracker import Tracker
 
-    params = Params.load("trachea", params_file, **cli.given(context, Params.model_fields))
-    recording = open_recording(source, topic, fps)
-    check_outputs(recording.path, out, video)
-    if recording.length == 1:
-        # No later frame would come to use SAM2's masks.
-        params = params.model_copy(update={"key_frame_lag": 0.0})
-    cli.summarise(out, *segment_recording(recording, Tracker(params), out, video))
+    run = Run("trachea", Params, source, cli.options(context))
+    segment_recording(run, out, video)
+    cli.summarise(out, run.states, run.notes)
 
 
 @app.command()

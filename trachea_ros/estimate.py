@@ -1,9 +1,14 @@
 """What the tracker says about one frame."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
 from sono_ros.arrays import Array
+from sono_ros.calibration.model import Scale
+from sono_ros.geometry import in_plane
 from trachea_ros.labels import name_of
 
 State = Literal["searching", "anchored", "carried", "unanchored", "fault"]
@@ -35,6 +40,13 @@ class Site:
     """The caudal direction along that line, in radians from x toward y."""
     gap: float | None = None
 
+    def pose(self) -> Array | None:
+        """x is caudal and y is into the tissue, so in a mirrored picture z points the other way."""
+        if self.position is None or self.heading is None:
+            return None
+        side = math.copysign(1, math.cos(self.heading))
+        return in_plane(self.position, self.heading) @ np.diag([1, side, side, 1])
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -48,6 +60,7 @@ class Estimate:
     gaps_mm: list[float] = field(default_factory=list)
     """Between each two neighbouring landmarks, when the scale is known."""
     site: Site | None = None
+    scale: Scale | None = None
     repeated: bool = False
     """The picture is the previous one again, and so is this estimate."""
 

@@ -32,11 +32,17 @@ class Identities:
         self._map, self._slide = NeckMap(self._track_ids), Slide()
 
     def update(
-        self, picture: Array, detections: list[Detection]
+        self, picture: Array, detections: list[Detection], expected: tuple[float, float] | None
     ) -> tuple[list[Cartilage], Numbering]:
-        """The cartilages in view, from cranial to caudal."""
+        """The cartilages in view, from cranial to caudal.
+
+        A shift outside the `expected` range means that the picture has slipped by a ring.
+        """
         front = float(np.median([found.box[1] for found in detections] or [0.3]))
-        spans = self._map.update(detections, self._slide.measure(picture, front))
+        shift = self._slide.measure(picture, front)
+        if shift is not None and expected and not expected[0] < shift < expected[1]:
+            shift = None
+        spans = self._map.update(detections, shift)
         if self._params.ordering == "paper":
             known = spans
             parts = [Part(found.box[0], found.box[2], found.tc_share > 0.5) for found in detections]

@@ -1,21 +1,18 @@
 """Segment a recording into a folder of tables and masks."""
 
-from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import cv2
 
-from sono_ros.calibration import why_no_metres
 from sono_ros.files import written_whole
-from sono_ros.offline import csv_writer, replay
-from sono_ros.recordings.recording import Recording
-from trachea_ros.estimate import Landmark, Site
+from sono_ros.offline import WORLD_COLUMNS, Run, position_cells
+from sono_ros.tables import csv_writer
 from trachea_ros.labels import name_of
 from trachea_ros.overlay import draw
+from trachea_ros.params import Params
 from trachea_ros.tracker import Tracker
 
-_METRIC = ("x_m", "y_m")
+_METRIC = ("x_m", "y_m", "frame_id", *WORLD_COLUMNS)
 LANDMARKS = (
     "frame",
     "stamp",
@@ -25,28 +22,16 @@ LANDMARKS = (
     "confidence",
     *_METRIC,
     "width_m",
-    "frame_id",
     "track_id",
 )
-SITES = ("frame", "stamp", "site", "x_px", "y_px", *_METRIC, "gap_m", "heading_rad", "frame_id")
+SITES = ("frame", "stamp", "site", "x_px", "y_px", *_METRIC, "gap_m", "heading_rad")
 FRAMES = ("frame", "stamp", "state", "order", "gaps_mm", "repeated")
 
 
-def segment_recording(
-    recording: Recording, tracker: Tracker, out: Path, video: Path | None = None
-) -> tuple[Counter[str], set[str]]:
-    """Returns how many frames were in each state, and why any frame lacks metres."""
-    states: Counter[str] = Counter()
-    notes = set()
-
-    def place(point: Landmark | Site, **metric: float | None) -> dict[str, Any]:
-        cells = {"x_px": f"{point.pixel[0]:.2f}", "y_px": f"{point.pixel[1]:.2f}"}
-        if point.position is not None and tracker.calibration:
-            metric |= dict(zip(_METRIC, point.position, strict=True))
-            cells |= {name: f"{value:.6f}" for name, value in metric.items()}
-            cells["frame_id"] = tracker.calibration.frame_id
-        return cells
-
+def segment_recording(run: Run[Params], out: Path, video: Path | None) -> None:
+    run.check_outputs(out, video)
+    # After a single image, no later frame would come to use SAM2's masks.
+    at_once = {"key_frame_lag": 0.0} if run.recording.length == 1 else {}
     with (
         written_whole(out) as folder,
         csv_writer(folder / "landmarks.csv", LANDMARKS) as landmarks,
@@ -56,24 +41,29 @@ def segment_recording(
         (folder / "masks").mkdir()
         if video and video.resolve().is_relative_to(out.resolve()):
             video = folder / video.resolve().relative_to(out.resolve())
-        for number, stamp, estimate in replay(recording, tracker.update, draw, video):
-            row = {"frame": number, "stamp": f"{stamp:.6f}"}
-            states[estimate.state if estimate else "fault"] += 1
+        tracker = Tracker(run.params.model_copy(update=at_once))
+        for row, estimate, plane in run.replay(tracker, draw, video):
             if not estimate:
                 frames.writerow(row | {"state": "fault"})
                 continue
-            notes.add(why_no_metres(tracker.calibration, estimate.mask.shape[::-1]))
             frames.writerow(row | estimate.summary() | {"repeated": int(estimate.repeated)})
-            cv2.imencode(".png", estimate.mask)[1].tofile(folder / "masks" / f"{number:06d}.png")
+            cv2.imencode(".png", estimate.mask)[1].tofile(folder / f"masks/{row['frame']:06d}.png")
             for point in estimate.landmarks:
                 own = {"label": name_of(point.label), "confidence": f"{point.confidence:.3f}"}
+                own |= {"width_m": _number(point.width), "track_id": point.track_id}
                 landmarks.writerow(
-                    row | own | place(point, width_m=point.width) | {"track_id": point.track_id}
+                    row | own | position_cells(point.pixel, point.position, estimate.scale, plane)
                 )
             if site := estimate.site:
+                own = {
+                    "site": site.name,
+                    "gap_m": _number(site.gap),
+                    "heading_rad": _number(site.heading),
+                }
                 sites.writerow(
-                    row
-                    | {"site": site.name}
-                    | place(site, gap_m=site.gap, heading_rad=site.heading)
+                    row | own | position_cells(site.pixel, site.position, estimate.scale, plane)
                 )
-    return states, notes - {""}
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:.6f}"

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mrtrack_ros.evaluation.labels import read_tips
+from mrtrack_ros.labels import read_tips
 from mrtrack_ros.params import Params
 from sono_ros.arrays import Array
-from sono_ros.calibration import Calibration
+from sono_ros.calibration.model import Calibration
 from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
 from sono_ros.recordings.inputs import open_recording
@@ -24,7 +24,7 @@ Labelled = tuple[Frame, Array | None]
 class Clip:
     group: str
     """Clips of one group are scored together."""
-    calibration: Calibration | None
+    calibration: Calibration
     frames: Callable[[], Iterable[Labelled]]
     """Each frame with its true tip, if known. The first has one."""
 

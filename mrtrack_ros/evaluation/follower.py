@@ -5,14 +5,14 @@ from mrtrack_ros.evaluation.scores import Follow, Start
 from mrtrack_ros.params import Params
 from mrtrack_ros.tracker import Tracker
 from sono_ros.arrays import Array
-from sono_ros.calibration import Calibration
+from sono_ros.calibration.model import Calibration
 from sono_ros.frames import Frame
 
 
 def tracker_follower(params: Params) -> Start:
     engine = Engine(params)
 
-    def start(first: Frame, tip: Array, calibration: Calibration | None) -> Follow:
+    def start(first: Frame, tip: Array, calibration: Calibration) -> Follow:
         tracker = Tracker(params, engine)
         tracker.calibration = calibration
         tracker.select_tip((tip[0], tip[1]))

@@ -10,14 +10,14 @@ import numpy as np
 
 from mrtrack_ros.evaluation.clips import Clip
 from sono_ros.arrays import Array
-from sono_ros.calibration import Calibration, why_no_metres
+from sono_ros.calibration.model import Calibration
 from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
 from sono_ros.progress import progress
 
 Follow = Callable[[Frame], tuple[Array | None, bool]]
 """A frame to a position, if there is one, and whether the tracker stands by it."""
-Start = Callable[[Frame, Array, Calibration | None], Follow]
+Start = Callable[[Frame, Array, Calibration], Follow]
 
 BOX_PX, PRECISION_PX, WRONG_MM, JITTER_PX = 40, 20, 3.0, 2.0
 
@@ -45,7 +45,7 @@ def _run(clip: Clip, start: Start, offset: Array) -> Iterator[tuple[float, ...]]
     assert tip is not None
     position = tip + offset
     follow = start(first, position, clip.calibration)
-    calibration = None if why_no_metres(clip.calibration, first.size) else clip.calibration
+    scale, _ = clip.calibration.scale_of(first)
     for frame, tip in frames:
         began = time.perf_counter()
         found, tracking = follow(frame)
@@ -53,7 +53,7 @@ def _run(clip: Clip, start: Start, offset: Array) -> Iterator[tuple[float, ...]]
         position = position if found is None else found
         if tip is not None:
             miss = position - tip
-            miss_mm = 1000 * math.hypot(*calibration.px_to_m @ miss) if calibration else math.nan
+            miss_mm = 1000 * math.hypot(*scale.px_to_m @ miss) if scale else math.nan
             yield *miss, miss_mm, tracking, seconds
 
 

@@ -10,7 +10,7 @@ from mrtrack_ros.evaluation.clips import Clip, Labelled
 from mrtrack_ros.params import Params
 from mrtrack_ros.simulation.motion import Protocol
 from mrtrack_ros.simulation.scene import Scene
-from sono_ros.calibration import Calibration
+from sono_ros.calibration.model import Calibration
 from sono_ros.frames import Frame
 from sono_ros.simulation.stills import load_stills, split_rng
 

@@ -7,9 +7,9 @@ import numpy as np
 from mrtrack_ros.simulation.scene import Scene
 from sono_ros.files import written_whole
 from sono_ros.frames import Frame
-from sono_ros.offline import csv_writer
 from sono_ros.progress import progress
 from sono_ros.simulation.export import export_frames
+from sono_ros.tables import csv_writer
 
 
 def export_clip(scene: Scene, out: Path, fps: float, format: str) -> None:

@@ -19,22 +19,37 @@ from std_msgs.msg import Header
 from sono_ros.arrays import Array
 from sono_ros.errors import SonoError
 from sono_ros.ros.messages import image_message
+from sono_ros.ros.status import status_values
+
+_MODULES = {
+    "mrtrack": "mrtrack_ros.ros.node",
+    "trachea": "trachea_ros.ros.node",
+    "microntracker": "rig_ros.ros.microntracker",
+}
 
 
 class Harness(Node):
     """The node `name` runs in a fresh namespace, so nothing here can reach a live controller."""
 
-    def __init__(self, name: str, params: Mapping[str, Any], log: IO[str] | None = None):
+    def __init__(
+        self,
+        name: str,
+        params: Mapping[str, Any],
+        remappings: Mapping[str, str] | None = None,
+        log: IO[str] | None = None,
+    ):
         super().__init__("harness", namespace=f"/demo_{uuid.uuid4().hex[:8]}")
         self.target = name
-        command = [sys.executable, "-m", f"{name}_ros.ros.node", "--ros-args"]
+        command = [sys.executable, "-m", _MODULES[name], "--ros-args"]
         command += ["-r", f"__ns:={self.get_namespace()}"]
+        for pair in (remappings or {}).items():
+            command += ["-r", ":=".join(pair)]
         for key, value in params.items():
             command += ["-p", f"{key}:={json.dumps(value)}"]
         self.process = subprocess.Popen(command, stdout=log, stderr=log)
         self._spinner = SingleThreadedExecutor()
         self._spinner.add_node(self)
-        self._scanner: Any = None
+        self.scanner: Any = None
         self.statuses: list[dict[str, str]] = []
         self.create_subscription(DiagnosticArray, f"{name}/status", self._on_status, 100)
 
@@ -61,18 +76,18 @@ class Harness(Node):
 
     def connect(self) -> None:
         """Wait until the node is active, and it and every subscription here have met."""
-        self._scanner = self.create_publisher(Image, "image", 1)
+        self.scanner = self.create_publisher(Image, "image", 1)
         self.wait_until(lambda: self.statuses, 300)
         if self.statuses[-1]["reason"].startswith("not configured"):
             raise SonoError(f"{self.target} is {self.statuses[-1]['reason']}")
-        self.wait_until(self._scanner.get_subscription_count)
+        self.wait_until(self.scanner.get_subscription_count)
         self.spin_for(0.5)
 
     def show(self, image: Array) -> Header:
         """Publish a picture, stamped now."""
         message = image_message(image, Header(frame_id="scanner"))
         message.header.stamp = self.get_clock().now().to_msg()
-        self._scanner.publish(message)
+        self.scanner.publish(message)
         return message.header
 
     def spin_for(self, seconds: float) -> None:
@@ -102,4 +117,4 @@ class Harness(Node):
             return self.process.wait()
 
     def _on_status(self, message: DiagnosticArray) -> None:
-        self.statuses.append({entry.key: entry.value for entry in message.status[0].values})
+        self.statuses.append(status_values(message))

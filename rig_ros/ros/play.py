@@ -17,14 +17,19 @@ from std_msgs.msg import Header
 
 from sono_ros.errors import BadFrameError, SonoError
 from sono_ros.progress import progress
-from sono_ros.recordings.bag import COMPRESSED_IMAGE, FIRST_STAMP_S, IMAGE, Bag
+from sono_ros.recordings.bag import COMPRESSED_IMAGE, FIRST_STAMP_S, IMAGE, POINT, POSE, Bag
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.recordings.recording import Recording
 from sono_ros.ros.messages import image_message, to_nanoseconds, to_stamp
 
-_POSE, _POINT = "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/Point"
-_TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage, _POSE: PoseStamped, _POINT: Point}
-_OTHER_INPUTS = {"probe_pose": _POSE, "needle_pose": _POSE, "mrtrack/select_tip": _POINT}
+_TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage, POSE: PoseStamped, POINT: Point}
+# A recorded topic's last name, its type, and the input that it is.
+_OTHER_INPUTS = (
+    ("probe_pose", POSE, "probe_pose"),
+    ("microntracker/needle_tip", POSE, "needle_pose"),
+    ("needle_pose", POSE, "needle_pose"),
+    ("mrtrack/select_tip", POINT, "mrtrack/select_tip"),
+)
 _DISCOVERY_S = 1.0
 
 
@@ -38,7 +43,9 @@ class Programme:
     """Topic, time in ns, and message."""
 
 
-def plan(source: Path, topic: str | None, pose_topic: str | None, fps: float | None) -> Programme:
+def schedule(
+    source: Path, topic: str | None, pose_topic: str | None, fps: float | None
+) -> Programme:
     recording = open_recording(source, topic, fps)
     if recording.topic is None:
         if pose_topic:
@@ -47,15 +54,11 @@ def plan(source: Path, topic: str | None, pose_topic: str | None, fps: float | N
     bag = Bag(recording.path)
     compressed = bag.topics[recording.topic][0] == COMPRESSED_IMAGE
     names = {recording.topic: topic or ("image/compressed" if compressed else "image")}
-    for name, kind in _OTHER_INPUTS.items():
-        found = [
-            t for t, entry in bag.topics.items() if t.endswith(f"/{name}") and entry[0] == kind
-        ]
+    for ending, kind, name in _OTHER_INPUTS:
         if name == "probe_pose" and pose_topic:
-            found = [bag.choose_topic(pose_topic, [_POSE], "--pose-topic")]
-        if len(found) > 1:
-            raise SonoError(f"{source} has {name} more than once: {', '.join(found)}.")
-        names |= dict.fromkeys(found, name)
+            names[bag.choose_topic(pose_topic, [POSE], "--pose-topic")] = name
+        elif found := bag.find_topic(ending, kind):
+            names[found] = name
     types = {recorded: _TYPES[str(bag.topics[recorded][0])] for recorded in names}
 
     def messages() -> Iterator[tuple[str, int, Any]]:
@@ -89,12 +92,12 @@ class Player(Node):
         }
         self._images = next(iter(self._outputs.values()))
 
-    def wait_for_listener(self, seconds: float) -> None:
+    def wait_for_listeners(self, count: int, seconds: float) -> None:
         """A node must get the first frame, which is the one that `initial_tip` describes."""
         deadline = time.monotonic() + seconds
         self._sleep_until(time.monotonic() + _DISCOVERY_S)
         while self._running() and time.monotonic() < deadline:
-            if self._images.get_subscription_count():
+            if self._images.get_subscription_count() >= count:
                 self._sleep_until(time.monotonic() + 0.3)
                 break
             time.sleep(0.05)

@@ -1,5 +1,6 @@
 """Reading and writing rosbag2, without ROS."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -16,10 +17,16 @@ from rosbags.typesys.store import Typestore
 from sono_ros.encodings import decode_message
 from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
+from sono_ros.poses import PoseHistory, stamp_seconds
 from sono_ros.recordings.recording import Recording, Shot
 
 BAG_SUFFIXES = (".mcap", ".db3")
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+POSE, POINT, STRING = (
+    "geometry_msgs/msg/PoseStamped",
+    "geometry_msgs/msg/Point",
+    "std_msgs/msg/String",
+)
 FIRST_STAMP_S = 1000.0
 """Added to times that start at zero, because ROS reads zero as no stamp."""
 
@@ -38,6 +45,8 @@ class Bag:
     """A bag's folder, with or without its metadata, or one of its files."""
 
     def __init__(self, path: Path):
+        if not path.exists():
+            raise SonoError(f"{path} does not exist.")
         self.path = path
         loose = path.is_dir() and not (path / "metadata.yaml").exists()
         self._parts = [f for f in path.iterdir() if f.suffix in BAG_SUFFIXES] if loose else [path]
@@ -56,8 +65,8 @@ class Bag:
                 return wanted
             problem = f"has no {' or '.join(types)} on {wanted}"
         else:
-            # An overlay is a node's output, and tracking it would look like success.
-            inputs = [name for name in names if "/overlay" not in name]
+            # These are the nodes' outputs, and tracking an overlay would look like success.
+            inputs = [name for name in names if not re.search(r"/overlay\b|trachea/mask$", name)]
             if len(inputs) == 1:
                 return inputs[0]
             problem = f"has {len(inputs) or 'no'} topics of {' or '.join(types)}"
@@ -65,6 +74,35 @@ class Bag:
         raise SonoError(
             f"{self.path} {problem}. {advice}{', '.join(names or self.topics) or 'none'}."
         )
+
+    def has(self, topic: str) -> bool:
+        return topic in self.topics and self.topics[topic][1] > 0
+
+    def find_topic(self, name: str, kind: str) -> str | None:
+        """The one topic of this type and name, in whatever namespace."""
+        found = [
+            t
+            for t, entry in self.topics.items()
+            if t.endswith(f"/{name}") and entry[0] == kind and entry[1]
+        ]
+        if len(found) > 1:
+            raise SonoError(f"{self.path} has {name} more than once: {', '.join(found)}.")
+        return found[0] if found else None
+
+    def decoded(self, topic: str) -> Iterator[Any]:
+        return (self._decode(topic, raw) for _, _, raw in self.messages([topic]))
+
+    def poses(self, topic: str | None, name: str) -> PoseHistory:
+        history = PoseHistory(name)
+        for message in self.decoded(topic) if topic else ():
+            history.add_message(message)
+        return history
+
+    def _decode(self, topic: str, raw: bytes) -> Any:
+        try:
+            return _types().deserialize_cdr(raw, str(self.topics[topic][0]))
+        except SerdeError as error:
+            raise SonoError(f"{self.path} has a damaged message on {topic}.") from error
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
         """Topic, time of receipt in ns, and the serialised message, in order of receipt."""
@@ -75,15 +113,12 @@ class Bag:
 
     def recording(self, topic: str | None) -> Recording:
         name = self.choose_topic(topic, (IMAGE, COMPRESSED_IMAGE), "--topic")
-        kind, count = self.topics[name]
+        count = self.topics[name][1]
 
         def shots() -> Iterator[Shot]:
             for _, received_ns, raw in self.messages([name]):
-                try:
-                    message: Any = _types().deserialize_cdr(raw, str(kind))
-                except SerdeError as error:
-                    raise SonoError(f"{self.path} has a damaged message on {name}.") from error
-                stamp = message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+                message = self._decode(name, raw)
+                stamp = stamp_seconds(message.header.stamp)
                 yield Shot(stamp or received_ns / 1e9, partial(decode_message, message))
 
         fps = (count - 1) / self._seconds if self._seconds else 0

@@ -17,7 +17,7 @@ class ImageInput:
         # Resolved first, so that remapping `image` moves its `/compressed` too.
         self._base = node.resolve_topic_name("image")
         self._type = CompressedImage if transport == "compressed" else Image
-        self._topic = (
+        self.topic = (
             self._base
             if self._type is Image
             else node.resolve_topic_name(f"{self._base}/compressed")
@@ -33,21 +33,21 @@ class ImageInput:
             self._subscription = self._subscribe()
 
     def explain_silence(self) -> str:
-        kinds = {info.topic_type for info in self._node.get_publishers_info_by_topic(self._topic)}
+        kinds = {info.topic_type for info in self._node.get_publishers_info_by_topic(self.topic)}
         if f"sensor_msgs/msg/{self._type.__name__}" in kinds:
-            return f"no image is arriving on {self._topic}, though it has a publisher"
+            return f"no image is arriving on {self.topic}, though it has a publisher"
         if kinds:
-            return f"{self._topic} carries {', '.join(kinds)}, not {self._type.__name__}"
+            return f"{self.topic} carries {', '.join(kinds)}, not {self._type.__name__}"
         for transport, topic in (("raw", self._base), ("compressed", f"{self._base}/compressed")):
             if self._node.count_publishers(topic):
                 return f"only {topic} is published: set image_transport to {transport}"
-        return f"no publisher on {self._topic}: start the scanner's driver, or remap `image`"
+        return f"no publisher on {self.topic}: start the scanner's driver, or remap `image`"
 
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)
 
     def _offered(self) -> ReliabilityPolicy | None:
-        publishers = self._node.get_publishers_info_by_topic(self._topic)
+        publishers = self._node.get_publishers_info_by_topic(self.topic)
         offers = {info.qos_profile.reliability for info in publishers}
         if ReliabilityPolicy.BEST_EFFORT in offers:
             return ReliabilityPolicy.BEST_EFFORT

@@ -1,15 +1,15 @@
 """Between arrays, numbers and ROS messages."""
 
 import array
-import math
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Pose
+from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from sono_ros.arrays import Array
+from sono_ros.geometry import to_pose
 
 
 def to_nanoseconds(stamp: Time) -> int:
@@ -31,9 +31,7 @@ def image_message(image: Array, header: Header) -> Image:
     return Image(header=header, height=height, width=width, encoding=encoding, step=step, data=data)
 
 
-def planar_pose(position: Array, heading: float) -> Pose:
-    """A pose in the image plane, turned by `heading` about z."""
-    pose = Pose()
-    pose.position.x, pose.position.y = map(float, position)
-    pose.orientation.z, pose.orientation.w = math.sin(heading / 2), math.cos(heading / 2)
-    return pose
+def pose_message(transform: Array, stamp: Time, frame_id: str) -> PoseStamped:
+    x, y, z, qx, qy, qz, qw = to_pose(transform)
+    pose = Pose(position=Point(x=x, y=y, z=z), orientation=Quaternion(x=qx, y=qy, z=qz, w=qw))
+    return PoseStamped(header=Header(stamp=stamp, frame_id=frame_id), pose=pose)

@@ -3,33 +3,39 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
+from builtin_interfaces.msg import Time
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
-from std_msgs.msg import Header
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker
 
 from sono_ros.arrays import Array
-from sono_ros.calibration import Calibration
 from sono_ros.encodings import decode_message
 from sono_ros.errors import BadFrameError, SonoError
 from sono_ros.frames import Frame
+from sono_ros.journal import Tracker, command_entry, frame_entry, setup_entry
 from sono_ros.params import PerceptionParams
+from sono_ros.poses import RECENT_S
 from sono_ros.ros.display import Display
 from sono_ros.ros.image_input import ImageInput
 from sono_ros.ros.messages import to_nanoseconds, to_stamp
 from sono_ros.ros.parameters import declare_parameters, read_parameters
 from sono_ros.ros.process import ros_process
 from sono_ros.ros.status import StatusPublisher, stamp_text
+from sono_ros.ros.world import World
 
 P = TypeVar("P", bound=PerceptionParams)
+T = TypeVar("T", bound=Tracker[Any])
 
+_STATUS_KEYS = ("image_stamp", "measurement_stamp", "age_ms", "latency_ms", "world")
 _WATCHDOG_S, _SILENT_AFTER_S = 0.1, 0.3
 
 
@@ -47,41 +53,49 @@ class Answer:
     markers: Callable[[], list[Marker]]
 
 
-class PerceptionNode(LifecycleNode, ABC, Generic[P]):
+class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
     def __init__(self, name: str, settings: type[P], status_keys: tuple[str, ...]):
         super().__init__(name)
         self._settings = settings
-        self._params: P | None = None
+        self.tracker: T | None = None
         self._input: ImageInput | None = None
         self._configuration_error = ""
         self._heard_at = 0.0
         declare_parameters(self, settings)
         self.add_on_set_parameters_callback(self._guard_parameters)
-        self._status, self._display = StatusPublisher(self, status_keys), Display(self)
+        self._status, self._display = (
+            StatusPublisher(self, _STATUS_KEYS + status_keys, "ultrasound"),
+            Display(self),
+        )
+        self.world = World(self)
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._setup = self.create_publisher(String, "~/setup", latched)
+        self._journal = self.create_publisher(String, "~/journal", 100)
         self.create_service(Trigger, "~/reset", self._on_reset)
         # A steady clock, because simulated time stops when a bag does.
         self.create_timer(_WATCHDOG_S, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     @abstractmethod
-    def load(self, params: P | None) -> None:
-        """Build the tracker, or with None let it go. Raises SonoError."""
+    def load(self, params: P) -> T:
+        """Raises SonoError."""
 
     @abstractmethod
-    def forget(self) -> None:
-        """Drop all that was learned from earlier frames."""
+    def answer(self, tracker: T, frame: Frame, header: Header, taken: Time) -> Answer:
+        """Publish one frame's results. `taken` stamps the metric ones. Raises BadFrameError."""
 
-    @abstractmethod
-    def answer(self, frame: Frame, header: Header) -> Answer:
-        """Publish one frame's results. Raises BadFrameError."""
+    def with_poses(self, frame: Frame, taken_s: float) -> Frame:
+        return replace(frame, carrier=self.world.poses.at(taken_s, RECENT_S))
 
-    def metric_header(self, header: Header, calibration: Calibration) -> Header:
-        return Header(stamp=to_stamp(self._measured_ns(header)), frame_id=calibration.frame_id)
+    def note(self, entry: Callable[[], str]) -> None:
+        """Add to the journal, if it is being recorded."""
+        if self._journal.get_subscription_count():
+            self._journal.publish(String(data=entry()))
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         try:
             params = read_parameters(self, self._settings)
             self.get_logger().info("Loading the model. Its first start converts it, and is slow.")
-            self.load(params)
+            self.tracker = self.load(params)
         except Exception as error:  # rclpy would swallow it, and the cause with it.
             self._configuration_error = f"not configured: {_describe(error)}"
             self.get_logger().error(self._configuration_error)
@@ -90,8 +104,10 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P]):
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        assert self._params
+        assert self.tracker
         self._input = ImageInput(self, self._params.image_transport, self._on_image)
+        topics = {"image": self._input.topic, "probe_pose": self.resolve_topic_name("probe_pose")}
+        self._setup.publish(String(data=setup_entry(self._params, self.tracker, topics)))
         self._heard_at = time.monotonic()
         self.get_logger().info("Active.")
         return TransitionCallbackReturn.SUCCESS
@@ -100,12 +116,11 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P]):
         if self._input:
             self._input.close()
             self._input = None
-            self.forget()
+            self._forget()
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self.load(None)
-        self._params = None
+        self.tracker = None
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -115,45 +130,52 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P]):
 
     def destroy_node(self) -> None:
         self._display.close()
-        if self._params:
+        if self.tracker:
             self.trigger_shutdown()
         super().destroy_node()
 
     def _guard_parameters(self, changes: list[Parameter]) -> SetParametersResult:
-        if self._params and any(change.name in self._settings.model_fields for change in changes):
+        if self.tracker and any(change.name in self._settings.model_fields for change in changes):
             reason = "Parameters are read on configure. Deactivate and clean up the node first."
             return SetParametersResult(successful=False, reason=reason)
         return SetParametersResult(successful=True)
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        response.success = self._params is not None
+        response.success = self.tracker is not None
         response.message = "reset" if response.success else "the node is not configured"
         if response.success:
-            self.forget()
+            self._forget()
         return response
 
-    def _measured_ns(self, header: Header) -> int:
-        assert self._params
-        return to_nanoseconds(header.stamp) - round(self._params.video_delay * 1e9)
+    def _forget(self) -> None:
+        assert self.tracker
+        self.note(lambda: command_entry("reset"))
+        self.tracker.reset()
+        self.world.clear()
 
     def _on_image(self, message: Any) -> None:
-        if not self._input:
+        if not (self._input and self.tracker):
             return
         began, header = time.monotonic(), message.header
         stamp_ns, answer = to_nanoseconds(header.stamp), None
+        taken_ns = stamp_ns - round((self.tracker.calibration.video_delay or 0) * 1e9)
         values = {"state": "fault", "image_stamp": stamp_text(stamp_ns)}
         try:
-            if min(stamp_ns, self._measured_ns(header)) <= 0:
+            if min(stamp_ns, taken_ns) <= 0:
                 raise BadFrameError("the image's stamp is zero, so no result could be timed")
-            answer = self.answer(Frame(decode_message(message), stamp_ns / 1e9), header)
-            values |= answer.status
+            frame = self.with_poses(
+                Frame(decode_message(message), stamp_ns / 10**9), taken_ns / 1e9
+            )
+            self.note(lambda: frame_entry(frame))
+            answer = self.answer(self.tracker, frame, header, to_stamp(taken_ns))
+            values |= answer.status | {"world": self.world.reason or "ok"}
         except Exception as error:  # Whatever one frame does, the next gets its chance.
             if not isinstance(error, BadFrameError):
-                self.forget()
+                self._forget()
             values["reason"] = _describe(error)
             self.get_logger().warning(f"Frame dropped: {values['reason']}", throttle_duration_sec=2)
         if answer and answer.measured:
-            values["measurement_stamp"] = stamp_text(self._measured_ns(header))
+            values["measurement_stamp"] = stamp_text(taken_ns)
         self._heard_at = time.monotonic()
         values["age_ms"] = f"{(self.get_clock().now().nanoseconds - stamp_ns) / 1e6:.1f}"
         values["latency_ms"] = f"{1000 * (self._heard_at - began):.2f}"
@@ -162,6 +184,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P]):
             self._display.show(header, answer.picture, answer.markers)
 
     def _watch(self) -> None:
+        self.world.flush()
         if self._input:
             self._input.match_publishers()
             if time.monotonic() - self._heard_at > _SILENT_AFTER_S:
@@ -175,7 +198,7 @@ def _describe(error: Exception) -> str:
     return str(error) if isinstance(error, SonoError) else repr(error)
 
 
-def run_node(make: Callable[[], PerceptionNode[Any]]) -> None:
+def run_node(make: Callable[[], PerceptionNode[Any, Any]]) -> None:
     with ros_process() as running:
         node, executor = make(), SingleThreadedExecutor()
         executor.add_node(node)

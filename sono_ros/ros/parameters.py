@@ -5,15 +5,18 @@ from typing import TypeVar
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
-from sono_ros.params import ROS_OWN, PerceptionParams
+from sono_ros.params import ROS_OWN
+from sono_ros.settings import Settings
 
-P = TypeVar("P", bound=PerceptionParams)
+P = TypeVar("P", bound=Settings)
 
 
-def declare_parameters(node: Node, settings: type[PerceptionParams]) -> None:
+def declare_parameters(node: Node, settings: type[Settings], read_only: bool = False) -> None:
     for name, field in settings.model_fields.items():
         # Dynamic typing lets `1` stand for `1.0`. The settings class checks the values.
-        descriptor = ParameterDescriptor(description=field.description, dynamic_typing=True)
+        descriptor = ParameterDescriptor(
+            description=field.description, dynamic_typing=True, read_only=read_only
+        )
         default = list(field.default) if isinstance(field.default, tuple) else field.default
         node.declare_parameter(name, default, descriptor)
 

@@ -4,24 +4,17 @@ import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib.metadata import version
 
 import rclpy
 from rclpy.exceptions import NameValidationException
 from rclpy.signals import SignalHandlerOptions
 
 from sono_ros.errors import SonoError
-from sono_ros.files import share_path
-from sono_ros.memory import reuse_large_buffers
-
-_PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+from sono_ros.memory import large_image_environment, reuse_large_buffers
 
 
 def use_large_image_profile() -> None:
-    """Fast DDS 3 renamed the variable. A profile that the user has chosen is left alone."""
-    if not any(name in os.environ for name in _PROFILE_VARIABLES):
-        before_kilted = int(version("rclpy").split(".")[0]) < 9
-        os.environ[_PROFILE_VARIABLES[before_kilted]] = str(share_path("config", "fastdds.xml"))
+    os.environ.update(large_image_environment())
 
 
 def keep_on_this_machine() -> None:

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-_KEYS = ("state", "reason", "image_stamp", "measurement_stamp", "age_ms", "latency_ms")
+
+def status_values(message: DiagnosticArray) -> dict[str, str]:
+    return {entry.key: entry.value for entry in message.status[0].values}
 
 
 def stamp_text(nanoseconds: int) -> str:
@@ -14,8 +16,9 @@ def stamp_text(nanoseconds: int) -> str:
 
 
 class StatusPublisher:
-    def __init__(self, node: Node, own_keys: tuple[str, ...]):
-        self._node, self._blank = node, dict.fromkeys(_KEYS + own_keys, "")
+    def __init__(self, node: Node, keys: tuple[str, ...], hardware: str):
+        self._node, self._blank = node, dict.fromkeys(("state", "reason", *keys), "")
+        self._hardware = hardware
         self._status = node.create_publisher(DiagnosticArray, "~/status", 10)
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._latest: Mapping[str, str] = {}
@@ -39,6 +42,7 @@ class StatusPublisher:
                 False,
             )
         counts = {"rate_hz": f"{self._frames / elapsed:.1f}", "bad_frames": str(self._faults)}
+        counts = counts if "image_stamp" in self._blank else {}
         self._diagnostics.publish(self._message({**self._latest, **counts}))
         self._frames, self._faults, self._summarised_at = 0, 0, time.monotonic()
 
@@ -48,7 +52,7 @@ class StatusPublisher:
             level=DiagnosticStatus.ERROR if values.get("state") == "fault" else level,
             name=self._node.get_fully_qualified_name(),
             message=": ".join(filter(None, (values.get("state"), values.get("reason")))),
-            hardware_id="ultrasound",
+            hardware_id=self._hardware,
             values=[KeyValue(key=key, value=value) for key, value in values.items()],
         )
         message = DiagnosticArray(status=[status])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 
-from sono_ros.calibration import CALIBRATION
+from sono_ros.calibration.file import CALIBRATION
 from sono_ros.frames import Frame
 from sono_ros.recordings.bag import FIRST_STAMP_S, write_bag
 from sono_ros.recordings.video import video_writer

@@ -3,18 +3,18 @@ import pytest
 
 from mrtrack_ros.evaluation.clips import Clip, labelled_clips
 from mrtrack_ros.evaluation.follower import tracker_follower
-from mrtrack_ros.evaluation.labels import read_tips
 from mrtrack_ros.evaluation.scores import score
 from mrtrack_ros.evaluation.simulated import simulated_clips
+from mrtrack_ros.labels import read_tips
 from mrtrack_ros.params import Params
-from sono_ros.calibration import Calibration
+from sono_ros.calibration.model import Calibration
 from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
 
 
 def test_scores_of_a_tracker_that_never_answers():
     frames = [(Frame(np.zeros((8, 8), "u1"), 0), np.array([x, 0.0])) for x in (0, 10, 30)]
-    clip = Clip("still", Calibration(np.eye(2) / 2000), lambda: frames)
+    clip = Clip("still", Calibration.from_params(Params(mm_per_px=0.5)), lambda: frames)
     (row,) = score([clip], lambda *_: lambda _: (None, False))
     expected = {"frames": 2, "err_px": 20, "sd_px": 10, "err_mm": 10, "p_%": 50, "tracking_%": 0}
     assert {key: row[key] for key in expected} == pytest.approx(expected)

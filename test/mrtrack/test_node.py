@@ -183,7 +183,7 @@ def test_a_bad_configuration_says_what_to_do(given, message):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_it_stops_cleanly_under_traffic(params, clip, tmp_path, how):
-    with (tmp_path / "log").open("w") as log, Harness("mrtrack", params, log) as node:
+    with (tmp_path / "log").open("w") as log, Harness("mrtrack", params, log=log) as node:
         node.listen(Image, "overlay")
         node.connect()
         for number, image in enumerate(clip.images[:40]):

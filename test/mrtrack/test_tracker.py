@@ -8,6 +8,8 @@ from mrtrack_ros.params import Params
 from mrtrack_ros.tracker import Tracker
 from sono_ros.errors import BadFrameError, SonoError
 from sono_ros.frames import Frame
+from sono_ros.geometry import rigid
+from sono_ros.poses import Placed
 from sono_ros.simulation.screen import Screen
 
 
@@ -106,3 +108,21 @@ def test_bad_input_is_named(engine, tracker, clip):
         feed(Tracker(Params(roi=(100, 0, 400, 300)), engine), clip.images[:1])
     with pytest.raises(BadFrameError, match="uint8"):
         Frame(clip.images[0] / 255, 0)
+
+
+def test_needle_pose_starts_the_search_and_vetoes_a_far_result(engine, clip):
+    tracker = Tracker(Params(mm_per_px=clip.mm_per_px), engine)
+
+    def update(number, off_m=(0, 0, 0)):
+        tip = np.append(clip.tips[number] * clip.mm_per_px / 1000, 0) + off_m
+        needle = Placed("ultrasound_image", rigid(np.eye(3), tip))
+        return tracker.update(Frame(clip.images[number], number / 30, needle=needle))
+
+    assert update(0, (0, 0, 0.02)).state == "searching"
+    assert [update(number, (0.001, 0, 0)).state for number in range(1, 10)][-1] == "tracking"
+    vetoed = update(10, (0, 0, 0.012))
+    assert (vetoed.state, vetoed.pixel, vetoed.reason[-22:]) == (
+        "lost",
+        None,
+        "12 mm from needle_pose",
+    )

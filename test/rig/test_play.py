@@ -4,16 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from geometry_msgs.msg import PointStamped, PoseStamped
-from rclpy.serialization import serialize_message
-from rosbags.rosbag2 import Writer
-from rosbags.typesys import Stores, get_typestore
+from ros_client import write_messages
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from rig_ros.ros.harness import Harness
 from sono_ros.recordings.video import video_writer
-from sono_ros.ros.messages import image_message, to_nanoseconds, to_stamp
+from sono_ros.ros.messages import image_message, to_stamp
 
 pytestmark = pytest.mark.usefixtures("ros", "engine")
 
@@ -51,25 +48,17 @@ def test_a_video_drives_the_node_with_present_stamps(command, node, clip, video)
 
 
 def test_of_a_bag_only_the_inputs_are_played(command, node, clip, tmp_path):
-    types, heard = get_typestore(Stores.ROS2_JAZZY), {}
-    recorded = {
-        "/us/raw": Image,
-        "/mrtrack/overlay": Image,
-        "/arm": PoseStamped,
-        "/mrtrack/tip": PoseStamped,
-    }
-    with Writer(tmp_path / "bag", version=8) as bag:
-        for topic, kind in recorded.items():
-            name = f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
-            connection = bag.add_connection(topic, name, typestore=types)
-            for number in range(5):
-                header = Header(stamp=to_stamp(7 * 10**9 + number * 10**8))
-                message = (
-                    image_message(clip.images[number], header)
-                    if kind is Image
-                    else kind(header=header)
-                )
-                bag.write(connection, to_nanoseconds(header.stamp) + 5, serialize_message(message))
+    messages, heard = [], {}
+    for number in range(5):
+        header = Header(stamp=to_stamp(7 * 10**9 + number * 10**8))
+        image, pose = image_message(clip.images[number], header), PoseStamped(header=header)
+        messages += [
+            ("/us/raw", image),
+            ("/mrtrack/overlay", image),
+            ("/arm", pose),
+            ("/mrtrack/tip", pose),
+        ]
+    write_messages(tmp_path / "bag", messages)
     for topic, kind in {
         "probe_pose": PoseStamped,
         "/clock": Clock,

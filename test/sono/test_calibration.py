@@ -1,9 +1,15 @@
 import numpy as np
 import pytest
 
-from sono_ros.calibration import Calibration, why_no_metres
+from sono_ros.calibration.model import Calibration
 from sono_ros.errors import SonoError
+from sono_ros.frames import Frame
+from sono_ros.geometry import apply
 from sono_ros.params import PerceptionParams
+
+
+def blank(width, height):
+    return Frame(np.zeros((height, width), np.uint8), 0)
 
 
 def load(path, text=None):
@@ -13,26 +19,28 @@ def load(path, text=None):
 
 
 def test_there_is_no_default_scale():
-    assert Calibration.from_params(PerceptionParams()) is None
-    assert "no scale" in why_no_metres(None, (640, 480))
+    scale, reason = Calibration.from_params(PerceptionParams()).scale_of(blank(640, 480))
+    assert (scale, reason[:8]) == (None, "no scale")
 
 
 def test_the_origin_is_the_probes_face_when_that_is_known(tmp_path):
     text = "format: 1\nmm_per_px: [0.1, 0.2]\nprobe_face_px: [300, 10]\nimage_size: [640, 480]"
     calibration = load(tmp_path / "a.yaml", text)
-    assert calibration.frame_id == "ultrasound_probe"
-    assert calibration.to_metres(np.array([200, 110])) == pytest.approx([-0.01, 0.02])
-    assert why_no_metres(calibration, (640, 480)) == ""
-    assert "(1920, 1080)" in why_no_metres(calibration, (1920, 1080))
+    scale, _ = calibration.scale_of(blank(640, 480))
+    assert scale.frame_id == "ultrasound_probe"
+    assert scale.to_metres(np.array([200, 110])) == pytest.approx([-0.01, 0.02])
+    assert "(1920, 1080)" in calibration.scale_of(blank(1920, 1080))[1]
 
 
-def test_a_plus_calibration_keeps_every_distance(real_data):
+def test_a_plus_matrix_is_applied_whole(real_data):
     calibration = load(real_data / "calibration" / "plus" / "clover60_a.xml")
+    scale, _ = calibration.scale_of(blank(1920, 1080))
     axes = np.array([[0.00598348, 0.101503], [-0.010249, 0.0583582], [-0.117822, 7.82973e-05]])
-    for pixel in np.array([(900, 0), (0, 700), (900, 700), (-900, 700)]):
-        metres = np.linalg.norm(calibration.to_metres(pixel))
-        assert 1000 * metres == pytest.approx(np.linalg.norm(axes @ pixel))
-    assert calibration.frame_id == "ultrasound_image"
+    for pixel in np.array([(0, 0), (900, 0), (0, 700), (900, 700)]):
+        on_marker = 1000 * apply(scale.plane_to_carrier, scale.to_metres(pixel))
+        assert on_marker == pytest.approx(axes @ pixel + np.array([107.547, 53.5467, 45.7982]))
+    assert calibration.why_no_chain(scale) == "video_delay is not known"
+    assert "marker" in calibration.why_foreign("base")
 
 
 @pytest.mark.parametrize(
@@ -42,6 +50,7 @@ def test_a_plus_calibration_keeps_every_distance(real_data):
         ("a.yaml", "format: 1\nmm_per_px: 0", "greater than 0"),
         ("a.yaml", "format: 1\nmm_per_px: 0,2", "'0,2'"),
         ("a.yaml", "format: 1\nmm_per_px: 0.1\nmm_per_px: 0.2", "given twice"),
+        ("a.yaml", "format: 1\ndepths: {8: {mm_per_px: 0.1}, 9: {mm_per_px: 0.2}}", "rulers"),
         ("a.yaml", "", "name: value"),
         ("a.yaml", None, "No such file"),
         ("a.xml", "<PlusConfiguration/>", 'From="Image" To="Probe"'),

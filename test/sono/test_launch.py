@@ -21,7 +21,9 @@ pytestmark = pytest.mark.skipif(
 
 def first_pose(name, topic, images, *arguments):
     command = ["ros2", "launch", "-n", "sono_ros", f"{name}.launch.py", "namespace:=lab"]
-    launch = subprocess.Popen([*command, "image_topic:=/us/raw", *arguments])
+    launch = subprocess.Popen(
+        ["env", "--default-signal", *command, "image_topic:=/us/raw", *arguments]
+    )
     node, poses = rclpy.create_node("scanner"), []
     try:
         node.create_subscription(PoseStamped, f"/lab/{name}/{topic}", poses.append, 10)
@@ -30,7 +32,7 @@ def first_pose(name, topic, images, *arguments):
             header = Header(stamp=node.get_clock().now().to_msg())
             scanner.publish(image_message(images[number % 2], header))
             rclpy.spin_once(node, timeout_sec=0.1)
-            if poses:
+            if poses or launch.poll() is not None:
                 break
     finally:
         node.destroy_node()

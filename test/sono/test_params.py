@@ -16,7 +16,7 @@ def test_the_config_and_the_manual_agree_with_the_declarations(node, settings):
     manual = share_path("docs", "interfaces.md").read_text()
     for name, field in settings.model_fields.items():
         assert f" {name}: " in config.read_text()
-        default = "" if field.default == () else field.default
+        default = "" if field.default in ((), None) else field.default
         assert f"| `{name}` | {default} | {field.description} |".lower() in manual.lower()
     assert PARAMETER_ARGUMENTS.keys() - settings.model_fields.keys() == {"use_sim_time"}
 

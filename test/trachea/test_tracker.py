@@ -5,7 +5,11 @@ import cv2
 import numpy as np
 import pytest
 
+from sono_ros.calibration.file import CalibrationFile
+from sono_ros.calibration.model import Calibration
 from sono_ros.frames import Frame
+from sono_ros.geometry import in_plane
+from sono_ros.poses import Placed
 from trachea_ros.evaluation.clips import simulated_clips
 from trachea_ros.evaluation.scores import dice, is_misnumbered, score
 from trachea_ros.labels import UNKNOWN
@@ -134,3 +138,14 @@ def test_simulated_test_seeds_and_real_tissue(make, real_data):
     assert max(rows[domain]["wrong_%"] for domain in ("controlled", "wild", "disturbed")) <= 0.1
     assert rows["no trachea"]["wrong_%"] <= 2
     assert rows["no trachea"]["sites"] == 0
+
+
+def test_a_probe_that_moved_a_ring_further_than_its_picture_drops_the_numbers(make, neck):
+    tracker, matrix = make(), np.diag([neck.mm_per_px] * 3 + [1]).tolist()
+    number = down_to_the_site(tracker, neck)
+    file = CalibrationFile.parse({"format": 1, "carrier": "tcp", "image_to_tcp": matrix}, "test")
+    tracker.calibration, states = Calibration(file, 0.0), []
+    for step, x in enumerate((0, 0, 0, 0.0055), number + 1):
+        carrier = Placed("base", in_plane(np.array([x, 0]), 0))
+        states.append(tracker.update(Frame(neck.images[step], step / 30, carrier)).state)
+    assert states == ["carried"] * 3 + ["unanchored"]

@@ -9,7 +9,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from sono_ros.arrays import Array
-from sono_ros.calibration import Calibration
+from sono_ros.calibration.model import Calibration
 from sono_ros.encodings import to_gray
 from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
@@ -37,7 +37,7 @@ class Labelled(NamedTuple):
 class Clip:
     group: str
     """Clips of one group are scored together."""
-    calibration: Calibration | None
+    calibration: Calibration
     frames: Callable[[], Iterable[Labelled]]
 
 
@@ -81,7 +81,7 @@ def simulated_clips(count: int, tissue: Path | None, site: str) -> Iterator[Clip
             )
     for still in stills:
         negative = Labelled(Frame(still, 0), np.zeros_like(still))
-        yield Clip("no trachea", None, partial(list[Labelled], [negative]))
+        yield Clip("no trachea", Calibration(), partial(list[Labelled], [negative]))
 
 
 def sweep_clip(group: str, sweep: Sweep, site: str) -> Clip:

@@ -56,10 +56,10 @@ def _run(clip: Clip, trackers: Mapping[str, Tracker]) -> Iterator[tuple[str, dic
             began = time.perf_counter()
             estimate = tracker.update(truth.frame)
             seconds = time.perf_counter() - began
-            yield name, {"seconds": seconds} | _measure(estimate, truth, tc_seen, clip)
+            yield name, {"seconds": seconds} | _measure(estimate, truth, tc_seen)
 
 
-def _measure(estimate: Estimate, truth: Labelled, tc_seen: bool, clip: Clip) -> dict[str, Any]:
+def _measure(estimate: Estimate, truth: Labelled, tc_seen: bool) -> dict[str, Any]:
     if truth.mask is None:
         return {}
     numbered = any(landmark.label < UNKNOWN for landmark in estimate.landmarks)
@@ -70,8 +70,8 @@ def _measure(estimate: Estimate, truth: Labelled, tc_seen: bool, clip: Clip) -> 
         "site": estimate.site is not None,
         "site_aside": estimate.site is not None and truth.off_midline,
     }
-    if estimate.site and truth.site_px is not None and clip.calibration:
-        miss_mm = 1000 * np.abs(clip.calibration.px_to_m @ (estimate.site.pixel - truth.site_px))
+    if estimate.site and truth.site_px is not None and estimate.scale:
+        miss_mm = 1000 * np.abs(estimate.scale.px_to_m @ (estimate.site.pixel - truth.site_px))
         found["along"], found["depth"] = miss_mm
     return found
 

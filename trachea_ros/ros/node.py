@@ -4,16 +4,18 @@ import math
 from functools import partial
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped, Quaternion, Vector3
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Point, Pose, PoseStamped, Vector3
 from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
 from sono_ros.arrays import Array
-from sono_ros.calibration import why_no_metres
 from sono_ros.drawing import AMBER
 from sono_ros.frames import Frame
-from sono_ros.ros.messages import image_message, planar_pose
+from sono_ros.geometry import apply
+from sono_ros.poses import Placed
+from sono_ros.ros.messages import image_message, pose_message
 from sono_ros.ros.node import Answer, PerceptionNode, run_node
 from trachea_ros.estimate import Estimate, Landmark
 from trachea_ros.labels import name_of
@@ -26,59 +28,55 @@ _INTEGERS = ("label", "track_id")
 POINT = np.dtype([(name, "<u4" if name in _INTEGERS else "<f4") for name in _FIELDS])
 
 
-class TracheaNode(PerceptionNode[Params]):
+class TracheaNode(PerceptionNode[Params, Tracker]):
     def __init__(self) -> None:
         super().__init__("trachea", Params, ("order", "gaps_mm", "mask_age_ms"))
-        self._tracker: Tracker | None = None
         self._mask = self.create_publisher(Image, "~/mask", 2)
-        self._landmarks = self.create_publisher(PointCloud2, "~/landmarks", 10)
-        self._site = self.create_publisher(PoseStamped, "~/site", 10)
+        self._outputs = {
+            suffix: (
+                self.create_publisher(PoseStamped, f"~/site{suffix}", 10),
+                self.create_publisher(PointCloud2, f"~/landmarks{suffix}", 10),
+            )
+            for suffix in ("", "_world")
+        }
 
-    def load(self, params: Params | None) -> None:
-        self._tracker = Tracker(params, live=True) if params else None
+    def load(self, params: Params) -> Tracker:
+        return Tracker(params, live=True)
 
-    def forget(self) -> None:
-        assert self._tracker
-        self._tracker.reset()
-
-    def answer(self, frame: Frame, header: Header) -> Answer:
-        assert self._tracker
-        estimate, calibration = self._tracker.update(frame), self._tracker.calibration
-        timed = header
-        if calibration and not why_no_metres(calibration, frame.size):
-            timed = self.metric_header(header, calibration)
+    def answer(self, tracker: Tracker, frame: Frame, header: Header, taken: Time) -> Answer:
+        estimate = tracker.update(frame)
         if not estimate.repeated:
-            if (site := estimate.site) and site.position is not None and site.heading is not None:
-                self._site.publish(_site_pose(timed, site.position, site.heading))
-            self._landmarks.publish(_cloud(timed, estimate.landmarks))
+            if estimate.scale:
+                self._publish("", estimate, taken, Placed(estimate.scale.frame_id, np.eye(4)))
+            else:
+                self._publish("", estimate, header.stamp, Placed(header.frame_id, np.eye(4)))
+            in_world = partial(self._publish, "_world", estimate, taken)
+            self.world.place(tracker.calibration, estimate.scale, frame.stamp, in_world)
             self._mask.publish(image_message(estimate.mask, header))
         status = estimate.summary() | {"reason": estimate.reason}
-        if (keys := self._tracker.key_frames) and keys.key_stamp is not None:
+        if (keys := tracker.key_frames) and keys.key_stamp is not None:
             status["mask_age_ms"] = f"{1000 * (frame.stamp - keys.key_stamp):.0f}"
         return Answer(
             status,
             good=estimate.state in ("anchored", "carried"),
             measured=not estimate.repeated,
             picture=partial(draw, frame.image, estimate),
-            markers=partial(_markers, timed, estimate),
+            markers=partial(_markers, estimate, taken),
         )
 
-
-def _site_pose(header: Header, position: Array, heading: float) -> PoseStamped:
-    """x is caudal and y is into the tissue, so in a mirrored picture z points the other way."""
-    pose = planar_pose(position, heading)
-    if math.cos(heading) < 0:
-        pose.orientation = Quaternion(
-            x=math.cos(heading / 2), y=math.sin(heading / 2), z=0.0, w=0.0
-        )
-    return PoseStamped(header=header, pose=pose)
+    def _publish(self, suffix: str, estimate: Estimate, stamp: Time, plane: Placed) -> None:
+        sites, clouds = self._outputs[suffix]
+        if estimate.site and (pose := estimate.site.pose()) is not None:
+            sites.publish(pose_message(plane.transform @ pose, stamp, plane.frame_id))
+        header = Header(stamp=stamp, frame_id=plane.frame_id)
+        clouds.publish(_cloud(header, estimate.landmarks, plane.transform))
 
 
-def _cloud(header: Header, landmarks: list[Landmark]) -> PointCloud2:
+def _cloud(header: Header, landmarks: list[Landmark], plane: Array) -> PointCloud2:
     """Without a scale, x, y, z and width are NaN."""
     points = np.zeros(len(landmarks), POINT)
     for row, point in enumerate(landmarks):
-        place = (math.nan,) * 3 if point.position is None else (*point.position, 0)
+        place = (math.nan,) * 3 if point.position is None else apply(plane, point.position)
         width = math.nan if point.width is None else point.width
         points[row] = (*place, *point.pixel, point.label, point.track_id, point.confidence, width)
     fields = [
@@ -102,7 +100,8 @@ def _cloud(header: Header, landmarks: list[Landmark]) -> PointCloud2:
     )
 
 
-def _markers(header: Header, estimate: Estimate) -> list[Marker]:
+def _markers(estimate: Estimate, taken: Time) -> list[Marker]:
+    header = Header(stamp=taken, frame_id=estimate.scale.frame_id if estimate.scale else "")
     points = [(p.position, name_of(p.label), colour_of(p.label)) for p in estimate.landmarks]
     points += [(estimate.site.position, estimate.site.name, AMBER)] if estimate.site else []
     return [
@@ -111,7 +110,7 @@ def _markers(header: Header, estimate: Estimate) -> list[Marker]:
             ns="trachea",
             type=kind,
             text=name,
-            pose=planar_pose(position - (0, lift), 0),
+            pose=Pose(position=Point(x=float(position[0]), y=float(position[1] - lift))),
             scale=Vector3(x=0.002, y=0.002, z=0.002),
             color=ColorRGBA(b=blue / 255, g=green / 255, r=red / 255, a=1.0),
         )

@@ -1,0 +1,23 @@
+"""Read a `tips.csv`."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sono_ros.arrays import Array
+from sono_ros.errors import SonoError
+from sono_ros.tables import read_table
+
+
+def read_tips(path: Path) -> dict[int, Array]:
+    """Tips by frame. Of the tracker's own output, only the measured ones count."""
+    tips: dict[int, Array] = {}
+    for line, (frame, x, y) in read_table(path, ("frame", "x_px", "y_px"), ("state", "tracking")):
+        if not frame.is_integer() or frame < 0:
+            raise SonoError(f"{path}, line {line}: {frame} is not a frame's number.")
+        if int(frame) in tips:
+            raise SonoError(f"{path}, line {line}: frame {int(frame)} is labelled twice.")
+        tips[int(frame)] = np.array([x, y])
+    if len(tips) < 2:
+        raise SonoError(f"{path} needs two tips or more.")
+    return tips

@@ -1,0 +1,1 @@
+"""The solvers behind `sono calibrate`. Lengths here are in mm."""

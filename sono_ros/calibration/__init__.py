@@ -1,0 +1,1 @@
+"""From pixels to metres, and on to the probe's carrier. Start at `model.py`."""

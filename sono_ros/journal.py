@@ -1,0 +1,107 @@
+"""What a node was set to and which frames and commands reached it, as JSON for a bag.
+
+`~/setup` is latched. `~/journal` has one entry for each frame, click and reset, in order.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from sono_ros.calibration.file import CalibrationFile
+from sono_ros.calibration.model import Calibration
+from sono_ros.errors import SonoError
+from sono_ros.frames import Frame
+from sono_ros.params import PerceptionParams
+from sono_ros.poses import Placed
+from sono_ros.recordings.bag import STRING, Bag
+
+E = TypeVar("E", covariant=True)
+P = TypeVar("P", bound=PerceptionParams)
+
+
+class Tracker(Protocol[E]):
+    calibration: Calibration
+    checksum: str
+
+    def update(self, frame: Frame) -> E: ...
+
+    def reset(self) -> None: ...
+
+
+def setup_entry(params: PerceptionParams, tracker: Tracker[Any], topics: dict[str, str]) -> str:
+    return json.dumps(
+        {
+            "format": 1,
+            "parameters": params.model_dump(mode="json"),
+            "calibration": tracker.calibration.file.plain(),
+            "model_sha256": tracker.checksum,
+            "topics": topics,
+        }
+    )
+
+
+def frame_entry(frame: Frame) -> str:
+    poses = {"carrier": frame.carrier, "needle": frame.needle}
+    given = {key: [pose.frame_id, pose.transform.tolist()] for key, pose in poses.items() if pose}
+    return json.dumps({"event": "frame", "stamp": frame.stamp} | given)
+
+
+def command_entry(event: str, *arguments: Any) -> str:
+    return json.dumps({"event": event, "arguments": arguments})
+
+
+@dataclass(frozen=True)
+class Step:
+    commands: list[dict[str, Any]]
+    frame: dict[str, Any]
+
+    def prepare(self, tracker: Any, frame: Frame) -> Frame:
+        """Give the commands that came before this frame, and return it as the node saw it."""
+        for command in self.commands:
+            if command["event"] == "reset":
+                tracker.reset()
+            elif command["event"] == "select_tip":
+                tracker.select_tip(*command["arguments"])
+        carrier, needle = (
+            Placed(self.frame[key][0], np.array(self.frame[key][1])) if key in self.frame else None
+            for key in ("carrier", "needle")
+        )
+        return replace(frame, carrier=carrier, needle=needle)
+
+
+@dataclass(frozen=True)
+class Journal(Generic[P]):
+    params: P
+    calibration: Calibration
+    checksum: str
+    topics: dict[str, str]
+    steps: dict[float, Step]
+    """By the image's stamp."""
+
+    @classmethod
+    def read(cls, bag: Bag, node: str, settings: type[P]) -> "Journal[P]":
+        def entries(name: str) -> Iterator[dict[str, Any]]:
+            topic = bag.find_topic(f"{node}/{name}", STRING)
+            if not topic:
+                raise SonoError(
+                    f"{bag.path} has no {node}/{name}. Record with bringup's record:=DIR."
+                )
+            return (json.loads(message.data) for message in bag.decoded(topic))
+
+        setup, *later = entries("setup")
+        if setup["format"] != 1 or any(entry != setup for entry in later):
+            raise SonoError(f"In {bag.path}, {node} was configured anew, or by a later release.")
+        steps, commands = {}, []
+        for entry in entries("journal"):
+            if entry["event"] == "frame":
+                steps[entry["stamp"]], commands = Step(commands, entry), []
+            else:
+                commands.append(entry)
+        params = settings.parse(setup["parameters"], bag.path)
+        calibration = Calibration(
+            CalibrationFile.parse(setup["calibration"], bag.path), params.video_delay
+        )
+        return cls(params, calibration, setup["model_sha256"], setup["topics"], steps)

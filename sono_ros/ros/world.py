@@ -1,0 +1,64 @@
+"""`probe_pose`, and the results that wait for it."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+
+from geometry_msgs.msg import PoseStamped
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from sono_ros.calibration.model import Calibration, Scale
+from sono_ros.poses import LONGEST_GAP_S, Placed, PoseHistory
+
+_KEPT_POSES = 2500
+
+
+def subscribe_to_poses(
+    node: Node, topic: str, then: Callable[[], None] = lambda: None
+) -> PoseHistory:
+    """Best effort, which matches every publisher and loses nothing this small."""
+    history = PoseHistory(topic, _KEPT_POSES)
+
+    def receive(message: PoseStamped) -> None:
+        history.add_message(message)
+        then()
+
+    qos = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+    node.create_subscription(PoseStamped, topic, receive, qos)
+    return history
+
+
+class World:
+    """An image can arrive before the pose that follows it. Its world result then waits for that."""
+
+    def __init__(self, node: Node):
+        self.poses = subscribe_to_poses(node, "probe_pose", self.flush)
+        self._waiting: deque[
+            tuple[float, Calibration, Scale | None, float, Callable[[Placed], None]]
+        ] = deque()
+        self.reason = ""
+        """Why the last result that was decided did not reach the world."""
+
+    def place(
+        self,
+        calibration: Calibration,
+        scale: Scale | None,
+        stamp: float,
+        publish: Callable[[Placed], None],
+    ) -> None:
+        self._waiting.append((time.monotonic() + LONGEST_GAP_S, calibration, scale, stamp, publish))
+        self.flush()
+
+    def flush(self) -> None:
+        while self._waiting:
+            deadline, calibration, scale, stamp, publish = self._waiting[0]
+            if self.poses.awaits(calibration.taken_at(stamp)) and time.monotonic() < deadline:
+                return
+            self._waiting.popleft()
+            plane, self.reason = calibration.locate(scale, self.poses, stamp)
+            if plane:
+                publish(plane)
+
+    def clear(self) -> None:
+        self._waiting.clear()
