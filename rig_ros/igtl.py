@@ -56,7 +56,7 @@ class Parser:
 
     def feed(self, data: bytes) -> list[Transform]:
         self._buffer += data
-        found = []
+        found: list[Transform] = []
         while True:
             skipped = min(self._skip, len(self._buffer))
             del self._buffer[:skipped]

@@ -84,8 +84,9 @@ def _recorded_calibration(journal: Journal[Any]) -> dict[str, str]:
 
 def demo(namespace: str, view: bool) -> Plan:
     """Each node on a simulated clip that plays in a loop."""
-    plan, rng = _apart(namespace), split_rng("test", 0)
-    scene, sweep = Scene(rng, "ipm", 400, depth_mm=100), Sweep(rng, "controlled", 400)
+    plan = _apart(namespace)
+    scene = Scene(split_rng("test", 0), "ipm", 400, depth_mm=100)
+    sweep = Sweep(split_rng("test", 0), "controlled", 400)
     folder = Path(tempfile.mkdtemp(prefix="sono_demo_"))
     needle.export_clip(scene, folder / "mrtrack", 30, "mp4")
     trachea.export_clip(sweep, folder / "trachea", 30, "mp4")

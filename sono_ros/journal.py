@@ -94,7 +94,8 @@ class Journal(Generic[P]):
         setup, *later = entries("setup")
         if setup["format"] != 1 or any(entry != setup for entry in later):
             raise SonoError(f"In {bag.path}, {node} was configured anew, or by a later release.")
-        steps, commands = {}, []
+        steps = {}
+        commands: list[dict[str, Any]] = []
         for entry in entries("journal"):
             if entry["event"] == "frame":
                 steps[entry["stamp"]], commands = Step(commands, entry), []

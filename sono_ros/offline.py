@@ -119,7 +119,7 @@ class Run(Generic[P]):
                 raise SonoError(f"{recording.path} has no usable frame.")
         if journal and journal.steps:
             self.notes.add(
-                f"the bag lacks {len(journal.steps)} frames that the node saw, so results may differ"
+                f"the bag lacks {len(journal.steps)} frames that the node saw: results may differ"
             )
 
     def _posed(self, frame: Frame, tracker: Tracker[Any]) -> Frame:

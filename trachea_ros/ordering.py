@@ -7,7 +7,7 @@ is 7 to 17 mm long, the CC about 7, the gap after it 3, a ring 4 and a gap betwe
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from statistics import median
+from statistics import median, median_low
 from typing import NamedTuple
 
 from trachea_ros.labels import CC, TC
@@ -77,21 +77,25 @@ def _count(row: Sequence[Part]) -> dict[int, int]:
     if len(row) < 2 or row[1].is_tc:
         return {}
     tc, cc, *rings = row
-    widths, membrane = [part.width for part in rings if part.whole], cc.start - tc.end
+    membrane = cc.start - tc.end
     if not 0.8 < membrane / cc.width < 3.1 or (tc.whole and tc.width < 1.15 * cc.width):
         return {}
     labels = {0: TC, 1: CC}
+    # Half of a forked ring is too narrow to say how wide rings are.
+    widths = {
+        n: part.width for n, part in enumerate(rings) if part.whole and part.width > 0.27 * cc.width
+    }
     if not (widths and cc.whole):
         return labels
-    ring = median([*widths, _RING_PER_CC * cc.width])
-    if cc.width < 1.25 * min(ring, median(widths)) or membrane > 5.5 * ring:
+    ring = median([*widths.values(), _RING_PER_CC * cc.width])
+    if membrane > 5.5 * ring or (len(widths) > 1 and cc.width < 1.15 * median_low(widths.values())):
         return {}
     gap = median([*(b.start - a.end for a, b in pairwise(rings)), *[_GAP_PER_RING * ring] * 2])
     pitch = ring + gap
     label, end, expected_gap, stray = CC, cc.end, _FIRST_GAP_PER_CC * cc.width, False
     for places, part in _join_forks(rings, ring):
         # Against the others only: among few, a fused pair would pass by raising the median.
-        others = [rings[n].width for n in range(len(rings)) if rings[n].whole and n not in places]
+        others = [width for n, width in widths.items() if n not in places]
         size = part.width / median([*others, _RING_PER_CC * cc.width])
         if part.whole and size < _SINGLE[0]:
             stray = True
@@ -104,7 +108,7 @@ def _count(row: Sequence[Part]) -> dict[int, int]:
         if size <= _SINGLE[1]:
             label += 1
             labels |= {place + 2: label for place in places}
-        elif _FUSED[0] < size < _FUSED[1]:
+        elif _FUSED[0] < size < _FUSED[1] and len(others) > 1:
             label += 2
         else:
             break

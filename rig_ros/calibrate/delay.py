@@ -18,7 +18,8 @@ _BANDS = 15
 
 def reflector_depths(frames: Iterable[Frame], roi: tuple[int, ...]) -> tuple[Array, Array]:
     """The stamps of the distinct frames, and the row of the brightest moving line in each."""
-    stamps, profiles = [], []
+    stamps: list[float] = []
+    profiles: list[Array] = []
     for frame in frames:
         gray = to_gray(frame.area(roi)[0])
         middle = gray[:, gray.shape[1] // 3 : -gray.shape[1] // 3].astype(np.float32)

@@ -27,7 +27,7 @@ class Draft:
     def __init__(self, path: Path):
         self._path = path
         self.file = CalibrationFile.read(path) if path.exists() else CalibrationFile(format=1)
-        self._values = self.file.plain() | {"residuals": dict(self.file.residuals)}
+        self._values: dict[str, Any] = self.file.plain() | {"residuals": dict(self.file.residuals)}
 
     def scale(self, name: str, points: Array, length_mm: float, screen: dict[str, Any]) -> str:
         length_px = math.dist(*points)
@@ -47,7 +47,8 @@ class Draft:
 
     def probe(self, name: str, carrier: str, pairs: Array, screen: dict[str, Any]) -> str:
         fit = solvers.image_to_probe(pairs[:, :2], pairs[:, 2:])
-        return f"{self.probe_matrix(name, carrier, fit.value, fit.residual_mm, screen)} {_quality(fit)}"
+        scale = self.probe_matrix(name, carrier, fit.value, fit.residual_mm, screen)
+        return f"{scale} {_quality(fit)}"
 
     def probe_matrix(
         self, name: str, carrier: str, matrix: Array, residual_mm: float, screen: dict[str, Any]

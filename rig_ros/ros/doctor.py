@@ -20,7 +20,7 @@ from sono_ros.poses import stamp_seconds
 from sono_ros.ros.image_input import ImageInput
 from sono_ros.ros.status import status_values
 
-_DISCOVERY_S = 2.0
+_DISCOVERY_S = 5.0
 
 
 def examine(rig: Rig, namespace: str, seconds: float) -> Iterator[doctor.Finding]:
@@ -56,12 +56,14 @@ def examine(rig: Rig, namespace: str, seconds: float) -> Iterator[doctor.Finding
     node.create_timer(0.1, images.match_publishers)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
-    for duration in (_DISCOVERY_S, seconds):
-        for topic in heard.values():
-            topic.ages_s.clear()
-        deadline = time.monotonic() + duration
-        while time.monotonic() < deadline:
-            executor.spin_once(timeout_sec=0.05)
+    deadline = time.monotonic() + _DISCOVERY_S
+    while time.monotonic() < deadline and not all(topic.last for topic in heard.values()):
+        executor.spin_once(timeout_sec=0.05)
+    for topic in heard.values():
+        topic.ages_s.clear()
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        executor.spin_once(timeout_sec=0.05)
     heard["image"].silence = images.explain_silence()
     for topic in heard.values():
         offers = [

@@ -36,7 +36,7 @@ class Ruler(Settings):
         ink = _ink(frame.area(roi)[0])
         if cv2.connectedComponents(ink)[0] < 4 or ink.mean() > 0.4:
             raise SonoError(f"The region {list(roi)} does not show a ruler's bright ticks.")
-        png = base64.b64encode(cv2.imencode(".png", ink * 255)[1]).decode()
+        png = base64.b64encode(cv2.imencode(".png", ink * 255)[1].tobytes()).decode()
         return cls.parse({"roi": roi, "png": png}, "The ruler")
 
     def mismatch(self, frame: Frame) -> float:

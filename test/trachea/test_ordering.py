@@ -31,6 +31,11 @@ def names(parts, rule=number, **options):
         pytest.param([THYROID, T1, T2, T3], "? ? ? ?", id="missed CC"),
         pytest.param([THYROID, CRICOID, T1, Part(43, 52.5), T4], "TC CC T1 ? T4", id="fused"),
         pytest.param(
+            [THYROID, Part(27.5, 33.5), Part(36.5, 42), Part(43, 47, whole=False)],
+            "TC CC ? ?",
+            id="a wide T1 or a fused one",
+        ),
+        pytest.param(
             [THYROID, CRICOID, T1, Part(43, 44.5), Part(45.5, 47), T3, T4],
             "TC CC T1 T2 T2 T3 T4",
             id="doubled",
