@@ -25,6 +25,8 @@ class SearchWindow:
         self._size, self._cells = size, size.search_px
         self.side_px = side_px
         self.centre = np.array(tip, np.float64)
+        self.drift = np.zeros(2)
+        """How far the tissue has moved across the picture since the start, in px."""
         self._seen = self._previous = self._cut(image)
         self._background: Array = self._previous.astype(np.float32)
         self._without_needle: Array | None = None
@@ -55,7 +57,9 @@ class SearchWindow:
             return _standardise(self._seen)[0][None]
         shift = self._tissue_shift()
         if np.abs(shift).max() > 0.05:
-            self.centre += shift * (self.side_px / self._cells)
+            shift_px = shift * (self.side_px / self._cells)
+            self.centre += shift_px
+            self.drift += shift_px
             self._seen = self._cut(image)
         picture, contrast = _standardise(self._seen)
         seen, coarse = self._seen.astype(np.float32), _halve(self._seen)

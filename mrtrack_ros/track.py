@@ -7,13 +7,13 @@ import numpy as np
 from mrtrack_ros.cues import SearchWindow
 from mrtrack_ros.engine import Engine, Memory, Reading
 from mrtrack_ros.estimate import State, Tip
+from mrtrack_ros.heading import Heading
 from mrtrack_ros.params import Params
 from sono_ros.arrays import Array
 from sono_ros.errors import BadFrameError
 
 _FOLLOW_ABOVE, _HIDDEN_BELOW, _LIT_ABOVE = 0.4, 0.5, 3.0
 _FRAMES_TO_RECOVER = 3
-_HEADING_MEMORY = 0.8
 
 
 class Track:
@@ -23,7 +23,7 @@ class Track:
         self._params = params
         self.window = SearchWindow(engine.size, area, tip, side_px)
         self._memory = Memory(engine, self.window.template)
-        self._direction, self._direction_weight = np.zeros(2), 1e-9
+        self._heading = Heading()
         self._unseen_s, self._streak = 0.0, 0
         self.state: State = "coasting"
 
@@ -62,12 +62,10 @@ class Track:
             self.state = "lost" if self._unseen_s > self._params.coast_time else "coasting"
 
     def _describe(self, position: Array, reading: Reading, confidence: float) -> Tip:
-        # A shaft turns slowly and shows only in some frames, so its direction is averaged.
-        self._direction = _HEADING_MEMORY * self._direction + confidence * reading.direction
-        self._direction_weight = _HEADING_MEMORY * self._direction_weight + confidence + 1e-9
-        heading = math.atan2(self._direction[1], self._direction[0])
-        # The mean of unit vectors shortens as they spread: the circular standard deviation.
-        length = float(np.clip(math.hypot(*self._direction) / self._direction_weight, 0.01, 0.995))
+        self._heading.look(reading.direction, confidence)
+        if self.state == "tracking":
+            self._heading.pass_through((position - self.window.drift) / self.window.side_px)
+        heading, heading_sigma = self._heading.estimate()
         cos, sin = math.cos(heading), math.sin(heading)
         axes = np.array([[cos, -sin], [sin, cos]]) * reading.sigma * self.window.side_px
-        return Tip(position, axes @ axes.T, heading, math.sqrt(-2 * math.log(length)))
+        return Tip(position, axes @ axes.T, heading, heading_sigma)

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,8 @@ from sono_ros.errors import SonoError
 from sono_ros.files import written_whole
 
 _LARGEST_BYTES = 50_000_000
+_COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")
+"""A line that starts with #, unless that is a spreadsheet's error."""
 
 
 def read_table(
@@ -31,7 +34,7 @@ def read_table(
         cells = [named.get(column, "") for column in columns]
         if (
             not any(cells[1:])
-            or row[0].startswith("#")
+            or _COMMENT.match(line)
             or (only and named.get(only[0], only[1]) != only[1])
         ):
             continue

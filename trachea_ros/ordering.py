@@ -13,7 +13,7 @@ from typing import NamedTuple
 from trachea_ros.labels import CC, TC
 
 _RING_PER_CC, _FIRST_GAP_PER_CC, _GAP_PER_RING = 0.54, 0.42, 0.38
-_SINGLE, _FUSED = (0.58, 1.42), (1.62, 2.75)
+_SINGLE, _FUSED = (0.58, 1.42), (1.62, 2.5)
 """Widths of one ring and of two joined, in ring widths. Between them nothing can be counted."""
 
 
@@ -103,7 +103,7 @@ def _count(row: Sequence[Part]) -> dict[int, int]:
         missed = (part.start - end - expected_gap) / pitch
         if abs(missed - 1) < 0.28 and (label > CC or part.start - end > cc.width):
             label += 1
-        elif missed > 0.45 or stray:
+        elif missed > (0.45 if label == CC else 0.33) or stray:
             break
         if size <= _SINGLE[1]:
             label += 1

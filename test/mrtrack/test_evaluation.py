@@ -36,7 +36,12 @@ def test_labels_read_alike_however_they_were_saved(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("rows", "message"),
-    [("0,1,2\n0,3,4", "line 3.*twice"), ("0,1,2\n1,x,4", "line 3"), ("0,1,5,2,5", "more cells")],
+    [
+        ("0,1,2\n0,3,4", "line 3.*twice"),
+        ("0,1,2\n1,x,4", "line 3"),
+        ("0,1,5,2,5", "more cells"),
+        ("#REF!,1,2", "line 2"),
+    ],
 )
 def test_bad_labels_name_their_line(tmp_path, rows, message):
     (tmp_path / "tips.csv").write_text(f"frame,x_px,y_px\n{rows}\n")
