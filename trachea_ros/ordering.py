@@ -15,6 +15,8 @@ from trachea_ros.labels import CC, TC
 _RING_PER_CC, _FIRST_GAP_PER_CC, _GAP_PER_RING = 0.54, 0.42, 0.38
 _SINGLE, _FUSED = (0.58, 1.42), (1.62, 2.5)
 """Widths of one ring and of two joined, in ring widths. Between them nothing can be counted."""
+_SINGLE_SO_FAR = 1.15
+"""A ring whose far end is out of view can only grow."""
 
 
 class Part(NamedTuple):
@@ -81,31 +83,33 @@ def _count(row: Sequence[Part]) -> dict[int, int]:
     if not 0.8 < membrane / cc.width < 3.1 or (tc.whole and tc.width < 1.15 * cc.width):
         return {}
     labels = {0: TC, 1: CC}
-    # Half of a forked ring is too narrow to say how wide rings are.
+    guess = _RING_PER_CC * cc.width
+    broad = [part.width for part in rings if part.whole and part.width > 0.6 * guess]
+    units = _join_forks(rings, median([*broad, guess]))
     widths = {
-        n: part.width for n, part in enumerate(rings) if part.whole and part.width > 0.27 * cc.width
+        n: part.width for n, (_, part) in enumerate(units) if part.whole and part.width > guess / 2
     }
     if not (widths and cc.whole):
         return labels
-    ring = median([*widths.values(), _RING_PER_CC * cc.width])
+    ring = median([*widths.values(), guess])
     if membrane > 5.5 * ring or (len(widths) > 1 and cc.width < 1.15 * median_low(widths.values())):
         return {}
-    gap = median([*(b.start - a.end for a, b in pairwise(rings)), *[_GAP_PER_RING * ring] * 2])
-    pitch = ring + gap
+    gaps = [b.start - a.end for (_, a), (_, b) in pairwise(units)]
+    gap = median([*gaps, *[_GAP_PER_RING * ring] * 2])
     label, end, expected_gap, stray = CC, cc.end, _FIRST_GAP_PER_CC * cc.width, False
-    for places, part in _join_forks(rings, ring):
+    for index, (places, part) in enumerate(units):
         # Against the others only: among few, a fused pair would pass by raising the median.
-        others = [width for n, width in widths.items() if n not in places]
-        size = part.width / median([*others, _RING_PER_CC * cc.width])
+        others = [width for n, width in widths.items() if n != index]
+        size = part.width / median([*others, guess])
         if part.whole and size < _SINGLE[0]:
             stray = True
             continue
-        missed = (part.start - end - expected_gap) / pitch
+        missed = (part.start - end - expected_gap) / (ring + gap)
         if abs(missed - 1) < 0.28 and (label > CC or part.start - end > cc.width):
             label += 1
         elif missed > (0.45 if label == CC else 0.33) or stray:
             break
-        if size <= _SINGLE[1]:
+        if size <= (_SINGLE[1] if part.whole else _SINGLE_SO_FAR):
             label += 1
             labels |= {place + 2: label for place in places}
         elif _FUSED[0] < size < _FUSED[1] and len(others) > 1:

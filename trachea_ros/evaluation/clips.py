@@ -77,7 +77,7 @@ def simulated_clips(count: int, tissue: Path | None, site: str) -> Iterator[Clip
     for number, domain in enumerate(get_args(Domain), 1):
         for seed in range(count):
             yield sweep_clip(
-                domain, Sweep(split_rng("test", seed, number), domain, _ROWS, stills), site
+                domain, Sweep(split_rng("test", seed, number, 1), domain, _ROWS, stills), site
             )
     for still in stills:
         negative = Labelled(Frame(still, 0), np.zeros_like(still))
