@@ -44,5 +44,5 @@ lint: setup
 peers:
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --constraint constraints.txt \
-	  opencv-contrib-python-headless av pydantic pyyaml rich rosbags tqdm
+	  opencv-contrib-python-headless av pydantic pyyaml rich rosbags scipy tqdm
 	PYTHONPATH=. .venv-peers/bin/python benchmarks/needle_peers.py $(ARGS)

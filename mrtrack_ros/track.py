@@ -31,9 +31,7 @@ class Track:
         """The likeliest tip in a new frame, and the confidence in it."""
         window = self.window
         reading = self._memory.read(window.observe(area))
-        if not np.isfinite(
-            [*reading.tip, *reading.direction, *reading.sigma, reading.confidence]
-        ).all():
+        if not np.isfinite(np.hstack(reading)).all():
             raise BadFrameError("the network returned a value that is not a number")
         position = window.centre + reading.tip * window.side_px
         last_pixel = (area.shape[1] - 1, area.shape[0] - 1)

@@ -66,12 +66,13 @@ class Tracker:
         hint = self.hint(frame, scale)
         if self._selected is None and self._is_replay(area):
             self._selected = np.array(self.params.initial_tip)
-        elif self._selected is None and self._last.state in ("searching", "lost") and scale:
-            pixel = None if hint is None or abs(hint[2]) > _IN_PLANE_M else scale.to_pixel(hint)
-            self._selected = pixel if pixel is not None and _inside(pixel - corner, area) else None
 
         if self._selected is not None:
             self._track, self._stamp = self._start(area, corner, self._selected, scale), frame.stamp
+        elif (hinted := self._hinted_pixel(hint, scale, area, corner)) is not None:
+            self._track, self._stamp = self._start(area, corner, hinted, scale), frame.stamp
+            # Nobody has seen a needle there. It must show itself by moving.
+            self._track.window.mark_hidden(True)
         elif self._track is None:
             return replace(self._last, scale=scale)
         elif self._track.window.has_seen(area):
@@ -105,6 +106,15 @@ class Tracker:
         if plane and plane.frame_id == frame.needle.frame_id:
             return apply(np.linalg.inv(plane.transform), frame.needle.transform[:3, 3])
         return None
+
+    def _hinted_pixel(
+        self, hint: Array | None, scale: Scale | None, area: Array, corner: Array
+    ) -> Array | None:
+        """Where to look, if the needle is being looked for and should be in the picture."""
+        if self._last.state not in ("searching", "lost") or hint is None or not scale:
+            return None
+        pixel = scale.to_pixel(hint)
+        return pixel if abs(hint[2]) <= _IN_PLANE_M and _inside(pixel - corner, area) else None
 
     def _gate(self, estimate: Estimate, hint: Array | None) -> Estimate:
         if hint is None or not estimate.metric or estimate.state != "tracking":

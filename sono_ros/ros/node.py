@@ -63,10 +63,8 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
         self._heard_at = 0.0
         declare_parameters(self, settings)
         self.add_on_set_parameters_callback(self._guard_parameters)
-        self._status, self._display = (
-            StatusPublisher(self, _STATUS_KEYS + status_keys, "ultrasound"),
-            Display(self),
-        )
+        self._status = StatusPublisher(self, _STATUS_KEYS + status_keys, "ultrasound")
+        self._display = Display(self)
         self.world = World(self)
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._setup = self.create_publisher(String, "~/setup", latched)

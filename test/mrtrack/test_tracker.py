@@ -126,3 +126,4 @@ def test_needle_pose_starts_the_search_and_vetoes_a_far_result(engine, clip):
         None,
         "12 mm from needle_pose",
     )
+    assert not any(update(number, (0, 0.02, 0)).is_measurement for number in range(11, 40))
