@@ -40,9 +40,11 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# OpenCV's contrib build overwrites cv2, so the peers live apart.
-peers:
+# OpenCV's contrib build overwrites cv2, so the peers live apart. Ours runs there from the
+# converted model, which the first line makes.
+peers: setup
+	$(BIN)/python -c 'from mrtrack_ros.tracker import Tracker; Tracker()'
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --constraint constraints.txt \
-	  opencv-contrib-python-headless av pydantic pyyaml rich rosbags scipy tqdm
+	  opencv-contrib-python-headless av onnxruntime pydantic pyyaml rich rosbags scipy tqdm
 	PYTHONPATH=. .venv-peers/bin/python benchmarks/needle_peers.py $(ARGS)

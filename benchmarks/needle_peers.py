@@ -1,4 +1,4 @@
-"""OpenCV's trackers, scored as `mrtrack evaluate` scores ours: make peers ARGS="CLIPS"."""
+"""OpenCV's trackers and ours, scored in one run: make peers ARGS="CLIPS"."""
 
 import argparse
 from pathlib import Path
@@ -6,10 +6,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mrtrack_ros.evaluation.clips import labelled_clips
+from mrtrack_ros.estimate import Estimate, Tip
+from mrtrack_ros.evaluation.clips import in_pairs, labelled_clips
+from mrtrack_ros.evaluation.follower import tracker_follower
 from mrtrack_ros.evaluation.scores import BOX_PX, score
+from mrtrack_ros.evaluation.simulated import simulated_clips
+from mrtrack_ros.evaluation.traces import trace
 from mrtrack_ros.params import Params
 from sono_ros.encodings import to_gray
+from sono_ros.memory import reuse_large_buffers
 from sono_ros.reports import report
 
 
@@ -21,7 +26,7 @@ def template_match(first, tip, _):
         window = cv2.getRectSubPix(to_gray(frame.image), (3 * BOX_PX + 1,) * 2, tuple(tip))
         best = cv2.minMaxLoc(cv2.matchTemplate(window, patch, cv2.TM_CCOEFF_NORMED))[3]
         tip = tip + best - BOX_PX
-        return tip, True
+        return answer(tip)
 
     return follow
 
@@ -34,7 +39,7 @@ def optical_flow(first, tip, _):
         gray = to_gray(frame.image)
         moved, found, _ = cv2.calcOpticalFlowPyrLK(previous, gray, point, None, winSize=(31, 31))
         previous, point = gray, moved if found.all() else point
-        return point[0], bool(found.all())
+        return answer(point[0], found.all())
 
     return follow
 
@@ -45,19 +50,31 @@ def csrt(first, tip, _):
 
     def follow(frame):
         found, (x, y, width, height) = tracker.update(frame.image)
-        return np.array([x + width / 2, y + height / 2]) if found else None, found
+        return answer((x + width / 2, y + height / 2), found)
 
     return follow
 
 
+def answer(position, found=True):
+    if not found:
+        return Estimate("lost")
+    return Estimate("tracking", pixel=Tip(np.asarray(position, float), np.eye(2), 0.0, 0.0))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clips", type=Path)
+    parser.add_argument("clips", type=Path, help="Labelled clips, or with --simulated the stills.")
     parser.add_argument("--pairs", type=float)
+    parser.add_argument("--jitter", type=int, default=0)
+    parser.add_argument("--simulated", type=int)
     options = parser.parse_args()
     cv2.setNumThreads(0)
-    rows = []
-    for peer in (template_match, optical_flow, csrt):
-        clips = labelled_clips(options.clips, Params(), None, None, options.pairs)
-        rows.append(score(clips, peer)[-1] | {"clips": peer.__name__})
-    report(f"Labelled clips in {options.clips}", rows)
+    reuse_large_buffers()
+    if options.simulated:
+        title, clips = "Simulated test seeds", simulated_clips(options.simulated, options.clips)
+    else:
+        title, clips = f"Labelled clips in {options.clips}", labelled_clips(options.clips, Params())
+    methods = {peer.__name__: peer for peer in (template_match, optical_flow, csrt)}
+    methods["ours"] = tracker_follower(Params())
+    clips = in_pairs(clips, options.pairs) if options.pairs else clips
+    report(title, score(trace(clips, methods, options.jitter))[-len(methods) :])

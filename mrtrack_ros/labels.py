@@ -8,6 +8,8 @@ from sono_ros.arrays import Array
 from sono_ros.errors import SonoError
 from sono_ros.tables import read_table
 
+TIPS = "tips.csv"
+
 
 def read_tips(path: Path) -> dict[int, Array]:
     """Tips by frame. Of the tracker's own output, only the measured ones count."""

@@ -7,7 +7,10 @@ from sono_ros.params import PerceptionParams
 
 class Params(PerceptionParams):
     initial_tip: tuple[float, ...] = Field(
-        (), description="The tip in the first frame: x, y in px. Empty waits for `~/select_tip`."
+        (), description="The tip in the first frame: x, y in px. It is optional."
+    )
+    auto_start: bool = Field(
+        True, description="Look for a needle unaided. If false, only the operator starts a track."
     )
     min_confidence: float = Field(
         0.7, gt=0, lt=1, description="Below this, a frame gives no result."

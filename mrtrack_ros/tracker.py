@@ -1,24 +1,27 @@
 """The needle tracker that the node, the offline commands and the evaluation all call."""
 
+import math
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from mrtrack_ros.cues import SearchWindow
+from mrtrack_ros.area import find_area, whole
 from mrtrack_ros.engine import Engine
 from mrtrack_ros.estimate import Estimate
 from mrtrack_ros.params import Params
+from mrtrack_ros.search import Search
 from mrtrack_ros.track import Track
 from sono_ros.arrays import Array, Pixel
 from sono_ros.calibration.model import Calibration, Scale
 from sono_ros.errors import BadFrameError, SonoError
 from sono_ros.frames import Frame
-from sono_ros.geometry import apply
 
-_WIDEST_WINDOW_MM = 55.0
 _IN_PLANE_M = 0.003
 _ASSUMED_INTERVAL_S = 1 / 30
+_SEARCH_AFTER_S = 0.12
+_HEADING_KNOWN_RAD = 1.0
+_NO_HEADING = "no pose until the shaft's direction is known: move the needle along it"
 _ASK = "select the tip with ~/select_tip, initial_tip or --tip"
 _REASONS = {
     "coasting": "the tip cannot be seen clearly",
@@ -27,20 +30,21 @@ _REASONS = {
 
 
 class Tracker:
-    """Call `update` with every frame, in order, and `select_tip` to say where to start."""
+    """Call `update` with every frame, in order. `select_tip` says where to start, if you know."""
 
     def __init__(self, params: Params | None = None, engine: Engine | None = None):
         self.params = params or Params()
         self.calibration = Calibration.from_params(self.params)
         self._engine = engine or Engine(self.params)
         self.checksum = self._engine.folder.card.sha256
+        self._unaided = self.params.auto_start and bool(self._engine.size.finder)
         # OpenCV's thread pool costs more than it gains on windows this small.
         cv2.setNumThreads(0)
         self._track_id = 0
-        self._opening: SearchWindow | None = None
+        self._opening: Array | None = None
         self._size: tuple[int, int] | None = None
         self._scale: Scale | None = None
-        self._stamp = 0.0
+        self._stamp = -math.inf
         self.reset()
         self._selected: Array | None = (
             np.array(self.params.initial_tip) if self.params.initial_tip else None
@@ -49,8 +53,10 @@ class Tracker:
     def reset(self, why: str = "no needle yet") -> None:
         """Forget the needle."""
         self._track: Track | None = None
+        self._search: Search | None = None
         self._selected = None
-        self._last = Estimate("searching", f"{why}: {_ASK}", track_id=self._track_id)
+        advice = f"move the needle along its shaft, or {_ASK}" if self._unaided else _ASK
+        self._last = Estimate("searching", f"{why}: {advice}", track_id=self._track_id)
 
     def select_tip(self, tip: Pixel) -> None:
         """Start afresh at this pixel of the next frame."""
@@ -60,34 +66,55 @@ class Tracker:
 
     def update(self, frame: Frame) -> Estimate:
         """Raises BadFrameError for a frame that cannot be used. The next one can follow."""
-        area, corner = frame.area(self.params.roi)
+        image, corner = frame.area(self.params.roi)
         scale, unscaled = self.calibration.scale_of(frame)
         self._check_continuity(frame, scale)
-        hint = self.hint(frame, scale)
-        if self._selected is None and self._is_replay(area):
+        hint = self.calibration.needle_in_plane(frame, scale)
+        if self._selected is None and self._is_replay(image):
             self._selected = np.array(self.params.initial_tip)
 
+        elapsed_s = frame.stamp - self._stamp
         if self._selected is not None:
-            self._track, self._stamp = self._start(area, corner, self._selected, scale), frame.stamp
-        elif (hinted := self._hinted_pixel(hint, scale, area, corner)) is not None:
-            self._track, self._stamp = self._start(area, corner, hinted, scale), frame.stamp
+            self._track, elapsed_s = self._start(image, corner, self._selected, scale), 0
+            self._search = None
+        elif (hinted := self._hinted_pixel(hint, scale, image, corner)) is not None:
+            self._track, elapsed_s = self._start(image, corner, hinted, scale), 0
             # Nobody has seen a needle there. It must show itself by moving.
             self._track.window.mark_hidden(True)
-        elif self._track is None:
-            return replace(self._last, scale=scale)
-        elif self._track.window.has_seen(area):
+        elif self._track and not self._track.window.look(image):
             return replace(self._last, reason="the image is a repeat", repeated=True)
-        elapsed_s, self._stamp = frame.stamp - self._stamp or _ASSUMED_INTERVAL_S, frame.stamp
+        self._stamp = frame.stamp
         try:
-            estimate = self._estimate(self._track, area, corner, elapsed_s, scale)
+            self._advance(
+                image, elapsed_s if 0 < elapsed_s < math.inf else _ASSUMED_INTERVAL_S, scale
+            )
         except BadFrameError as error:
             self.reset(str(error))
             raise
-        self._last = self._gate(replace(estimate, reason=estimate.reason or unscaled), hint)
+        if not self._track:
+            return replace(self._last, scale=scale)
+        self._last = self._gate(self._estimate(self._track, corner, scale, unscaled), hint)
         return self._last
 
+    def _advance(self, image: Array, elapsed_s: float, scale: Scale | None) -> None:
+        """Follow the needle, and look for one everywhere while it is not seen."""
+        if track := self._track:
+            was_lost = track.state == "lost"
+            track.advance(image, elapsed_s)
+            self._track_id += was_lost and track.state == "tracking"
+        if not self._unaided or (track and track.unseen_s < _SEARCH_AFTER_S):
+            self._search = None
+            return
+        self._search = self._search or Search(self._engine, self.params)
+        found = self._search.advance(image, elapsed_s, scale)
+        # A needle that is only briefly hidden cannot have left its line.
+        bound = track if track and track.was_seen and track.state == "coasting" else None
+        if found and (not bound or bound.is_in_line_with(found.tip.position)):
+            self._track, self._search = found, None
+            self._track_id += 1
+
     def _check_continuity(self, frame: Frame, scale: Scale | None) -> None:
-        if self._track and self._selected is None:
+        if (self._track or self._search) and self._selected is None:
             if frame.size != self._size:
                 self.reset("the image's size changed")
             elif scale and self._scale and scale is not self._scale:
@@ -96,69 +123,60 @@ class Tracker:
                 self.reset("time went backward")
         self._size, self._scale = frame.size, scale or self._scale
 
-    def hint(self, frame: Frame, scale: Scale | None) -> Array | None:
-        """Where `needle_pose` puts the tip, in the image plane's own x, y and z."""
-        if not (frame.needle and scale):
-            return None
-        if frame.needle.frame_id == scale.frame_id:
-            return frame.needle.transform[:3, 3]
-        plane = self.calibration.plane_to_world(scale, frame.carrier)
-        if plane and plane.frame_id == frame.needle.frame_id:
-            return apply(np.linalg.inv(plane.transform), frame.needle.transform[:3, 3])
-        return None
-
     def _hinted_pixel(
-        self, hint: Array | None, scale: Scale | None, area: Array, corner: Array
+        self, hint: Array | None, scale: Scale | None, image: Array, corner: Array
     ) -> Array | None:
         """Where to look, if the needle is being looked for and should be in the picture."""
-        if self._last.state not in ("searching", "lost") or hint is None or not scale:
+        wanted = self.params.auto_start and self._last.state in ("searching", "lost")
+        if not wanted or hint is None or not scale:
             return None
         pixel = scale.to_pixel(hint)
-        return pixel if abs(hint[2]) <= _IN_PLANE_M and _inside(pixel - corner, area) else None
+        return pixel if abs(hint[2]) <= _IN_PLANE_M and _inside(pixel - corner, image) else None
 
     def _gate(self, estimate: Estimate, hint: Array | None) -> Estimate:
-        if hint is None or not estimate.metric or estimate.state != "tracking":
+        if hint is None or not (estimate.pixel and estimate.scale) or estimate.state != "tracking":
             return estimate
-        miss = float(np.linalg.norm(hint - (*estimate.metric.position, 0)))
+        miss = math.dist(hint, (*estimate.scale.to_metres(estimate.pixel.position), 0))
         if miss <= self.params.needle_gate:
             return estimate
         reason = f"what looks like the tip is {1000 * miss:.0f} mm from needle_pose"
         return replace(estimate, state="lost", reason=reason, pixel=None, metric=None)
 
-    def _is_replay(self, area: Array) -> bool:
+    def _is_replay(self, image: Array) -> bool:
         """`initial_tip` is true of one picture only. When that comes again, so does the tip."""
-        if self._opening is None or not self._opening.has_seen(area):
+        if self._opening is None or not np.array_equal(self._near_start(image), self._opening):
             return False
-        return self._track is None or not self._track.window.has_seen(area)
+        return self._track is None or self._track.window.look(image)
 
-    def _start(self, area: Array, corner: Array, chosen: Array, scale: Scale | None) -> Track:
-        (height, width), tip = area.shape[:2], chosen - corner
-        if not _inside(tip, area):
+    def _near_start(self, image: Array) -> Array:
+        x, y = np.subtract(self.params.initial_tip, self.params.roi[:2] or 0).astype(int).tolist()
+        return image[max(y - 48, 0) : y + 48 : 2, max(x - 48, 0) : x + 48 : 2]
+
+    def _start(self, image: Array, corner: Array, chosen: Array, scale: Scale | None) -> Track:
+        (height, width), tip = image.shape[:2], chosen - corner
+        if not _inside(tip, image):
             where = f"roi {list(self.params.roi)}" if self.params.roi else f"{width}x{height} image"
             self.reset(f"the selected tip {chosen} is outside the {where}")
             raise BadFrameError(self._last.reason)
         self._selected = None
-        side_px = min(height, width) / 2
-        if scale:
-            side_px = min(side_px, _WIDEST_WINDOW_MM / scale.mm_per_px)
+        side_px = (whole(image) if self.params.roi else find_area(image)).window_px(image, scale)
         if not self._track_id and np.array_equal(chosen, self.params.initial_tip):
-            self._opening = SearchWindow(self._engine.size, area, tip, side_px)
+            opening = self._near_start(image)
+            self._opening = opening.copy() if opening.std() > 1 else None
         self._track_id += 1
-        return Track(self._engine, self.params, area, tip, side_px)
+        return Track(self._engine, self.params, image, tip, side_px)
 
     def _estimate(
-        self, track: Track, area: Array, corner: Array, elapsed_s: float, scale: Scale | None
+        self, track: Track, corner: Array, scale: Scale | None, unscaled: str
     ) -> Estimate:
-        was_lost = track.state == "lost"
-        tip, confidence = track.advance(area, elapsed_s)
-        reason = _REASONS.get(track.state, "")
+        known = track.state, _REASONS.get(track.state, unscaled), track.confidence, self._track_id
         if track.state == "lost":
-            return Estimate("lost", reason, confidence, self._track_id, scale=scale)
-        self._track_id += was_lost
-        tip = replace(tip, position=tip.position + corner)
-        metric = tip.in_metres(scale) if scale else None
-        return Estimate(track.state, reason, confidence, self._track_id, tip, metric, scale)
+            return Estimate(*known, scale=scale)
+        tip = replace(track.tip, position=track.tip.position + corner)
+        if scale and track.state == "tracking" and tip.heading_sigma > _HEADING_KNOWN_RAD:
+            return replace(Estimate(*known, tip, scale=scale), reason=_NO_HEADING)
+        return Estimate(*known, tip, tip.in_metres(scale) if scale else None, scale)
 
 
-def _inside(pixel: Array, area: Array) -> bool:
-    return bool(0 <= pixel[0] <= area.shape[1] - 1 and 0 <= pixel[1] <= area.shape[0] - 1)
+def _inside(pixel: Array, image: Array) -> bool:
+    return bool(0 <= pixel[0] <= image.shape[1] - 1 and 0 <= pixel[1] <= image.shape[0] - 1)

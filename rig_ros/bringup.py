@@ -14,8 +14,9 @@ from sono_ros.errors import SonoError
 from sono_ros.files import share_path
 from sono_ros.geometry import rescaled, rigid, to_pose
 from sono_ros.memory import large_image_environment
+from sono_ros.recordings.rig_poses import CARRIER_TOPICS
 
-TCP_TOPIC = "/tcp_pose_broadcaster/pose"
+TCP_TOPIC = f"/{CARRIER_TOPICS['tcp']}"
 _RECORDED = (
     "setup",
     "journal",
@@ -35,7 +36,7 @@ def input_topics(plan: Plan, rig: Rig, calibration: Calibration) -> dict[str, st
     if calibration.file.carrier == "tcp" and rig.arm:
         topics["probe_pose"] = TCP_TOPIC
     elif calibration.file.carrier == "marker" and rig.tracker is not None:
-        topics["probe_pose"] = "microntracker/probe"
+        topics["probe_pose"] = CARRIER_TOPICS["marker"]
     if rig.tracker is not None and calibration.file.needle_tip_mm:
         topics["needle_pose"] = "microntracker/needle_tip"
     return {name: plan.topic(topic) for name, topic in topics.items()}

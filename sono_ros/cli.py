@@ -46,7 +46,26 @@ Tissue = Annotated[
 Seed = Annotated[int, typer.Option(min=0)]
 Format = Annotated[Literal["mp4", "png", "mcap"], typer.Option()]
 ModelOut = Annotated[Path, typer.Option(help="The model folder. The same command resumes it.")]
-StartFrom = Annotated[Path | None, typer.Option(help="A model folder to fine-tune.")]
+StartFrom = Annotated[str | None, typer.Option(help="The model folder to fine-tune.")]
+Data = Annotated[
+    list[Path] | None,
+    typer.Option(help="A data set, or a folder of labelled clips. It can be repeated."),
+]
+RealShare = Annotated[
+    float | None, typer.Option(help="The share of a batch from --data. The rest is simulated.")
+]
+DataSetOut = Annotated[Path, typer.Option(help="The data set to make, or to add to.")]
+ClipName = Annotated[str | None, typer.Option(help="The clip's name. Default: the recording's.")]
+_Splits = Literal["train", "validation", "test"]
+NewSplit = Annotated[_Splits | None, typer.Option(help="Default: what keeps the set at 7:1:2.")]
+ScoredSplit = Annotated[_Splits, typer.Option(help="The part of a data set to score.")]
+Work = Annotated[Path, typer.Argument(help="A folder for the models. The same command resumes.")]
+Html = Annotated[Path | None, typer.Option(help="Also write a report with plots and pictures.")]
+Against = Annotated[str | None, typer.Option(help="A second model folder, or `shipped`.")]
+Require = Annotated[
+    list[str] | None,
+    typer.Option(metavar="'SCORE<=N'", help="Exit with 3 unless every row meets it. Repeatable."),
+]
 FromRecipe = Annotated[int | None, typer.Option(help="In place of the recipe's.")]
 Threads = Annotated[int, typer.Option(min=1, help="CPU threads for the network.")]
 Workers = Annotated[int, typer.Option(min=0, help="Processes that simulate.")]

@@ -1,10 +1,15 @@
 """What the overlays share."""
 
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
 import cv2
+import numpy as np
 
 from sono_ros.arrays import Array
 
 GREEN, AMBER, RED, BLUE = (80, 220, 80), (0, 190, 255), (70, 70, 255), (255, 150, 60)
+_SHEET_COLUMNS, _SHEET_TILES, _TILE = 6, 24, (320, 240)
 
 
 def canvas(image: Array) -> tuple[Array, float]:
@@ -26,3 +31,22 @@ def write(
 
 def caption(picture: Array, text: str, colour: tuple[int, ...], size: float) -> None:
     write(picture, text, (8 * size, len(picture) - 10 * size), colour, size)
+
+
+def evenly(numbers: Iterable[int]) -> list[int]:
+    """As many of these frames as a contact sheet takes, from the first to the last."""
+    ordered = sorted(numbers)
+    places = np.linspace(0, len(ordered) - 1, _SHEET_TILES).round().astype(int)
+    return [ordered[place] for place in np.unique(places)]
+
+
+def contact_sheet(path: Path, pictures: Mapping[int, Array]) -> None:
+    """A JPEG of BGR pictures, each with its frame's number."""
+    tiles = [
+        cv2.resize(picture, _TILE, interpolation=cv2.INTER_AREA) for picture in pictures.values()
+    ]
+    for number, tile in zip(pictures, tiles, strict=True):
+        caption(tile, str(number), (255, 255, 255), 1)
+    tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % _SHEET_COLUMNS)
+    rows = [np.hstack(tiles[n : n + _SHEET_COLUMNS]) for n in range(0, len(tiles), _SHEET_COLUMNS)]
+    cv2.imencode(".jpg", np.vstack(rows))[1].tofile(path)

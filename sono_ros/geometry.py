@@ -1,5 +1,6 @@
 """Rigid transforms as 4x4 arrays. `a_to_b` takes points from frame a to frame b."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -55,3 +56,8 @@ def between(first: Array, second: Array, share: float) -> Array:
     turn = Rotation.from_matrix(first[:3, :3].T @ second[:3, :3]).as_rotvec()
     rotation = first[:3, :3] @ Rotation.from_rotvec(share * turn).as_matrix()
     return rigid(rotation, first[:3, 3] + share * (second[:3, 3] - first[:3, 3]))
+
+
+def unit(angle: float) -> Array:
+    """The direction at an angle from x toward y."""
+    return np.array([math.cos(angle), math.sin(angle)])

@@ -1,4 +1,4 @@
-"""Run a network's graphs: in ONNX Runtime on a CPU, and in torch on CUDA."""
+"""Run a network's graphs: a small one in ONNX Runtime on a CPU, and otherwise in torch."""
 
 import hashlib
 import logging
@@ -51,7 +51,10 @@ class OnnxGraph:
 
 
 class TorchGraph:
-    def __init__(self, module: "nn.Module", device: str):
+    def __init__(self, module: "nn.Module", device: str, threads: int):
+        import torch
+
+        torch.set_num_threads(threads)
         self._module, self._device = module.to(device).eval(), device
 
     def __call__(self, *inputs: Any) -> Sequence["Tensor"]:
@@ -98,7 +101,9 @@ def load_graphs(
     # A small network is done on a CPU before a GPU has launched its kernels.
     small = (folder.path / WEIGHTS).stat().st_size < _LARGE_MODEL_BYTES
     if not (params.device == "auto" and small) and has_cuda(params.device):
-        return [TorchGraph(sources()[name][0], "cuda") for name in names]
+        return [TorchGraph(sources()[name][0], "cuda", params.threads) for name in names]
+    if not small:
+        return [TorchGraph(sources()[name][0], "cpu", params.threads) for name in names]
     key = hashlib.sha256(f"{folder.card.sha256}{size}".encode())
     for file in sorted(Path(package.__path__[0]).glob("*.py")):
         key.update(file.read_bytes())

@@ -4,22 +4,22 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from sono_ros.arrays import Array
-from sono_ros.calibration.model import Scale
+from sono_ros.calibration.model import Calibration, Scale
 from sono_ros.errors import BadFrameError, SonoError
 from sono_ros.frames import Frame
 from sono_ros.geometry import apply
 from sono_ros.journal import Journal, Tracker
 from sono_ros.memory import reuse_large_buffers
 from sono_ros.params import PerceptionParams
-from sono_ros.poses import RECENT_S, Placed, PoseHistory
+from sono_ros.poses import Placed
 from sono_ros.progress import progress
-from sono_ros.recordings.bag import POSE, Bag, is_bag
+from sono_ros.recordings.bag import Bag, is_bag
 from sono_ros.recordings.inputs import open_recording
+from sono_ros.recordings.rig_poses import RigPoses
 from sono_ros.recordings.video import video_writer
 
 P = TypeVar("P", bound=PerceptionParams)
@@ -53,14 +53,10 @@ class Run(Generic[P]):
             file = options["params_file"]
             self.params = settings.load(node, Path(file) if file else None, **given)
         self.recording = open_recording(source, topic, options["fps"])
-        if pose_topic and not self.recording.topic:
-            raise SonoError(f"{source} is not a bag, so it has no poses. Drop --pose-topic.")
-        self._carrier, self._needle = PoseHistory("probe_pose"), PoseHistory("needle_pose")
-        if self.recording.topic:
-            bag = bag or Bag(self.recording.path)
-            chosen = pose_topic and bag.choose_topic(pose_topic, [POSE], "--pose-topic")
-            self._carrier = bag.poses(chosen or bag.find_topic("probe_pose", POSE), "probe_pose")
-            self._needle = bag.poses(bag.find_topic("needle_pose", POSE), "needle_pose")
+        calibration = (
+            self._journal.calibration if self._journal else Calibration.from_params(self.params)
+        )
+        self._poses = RigPoses(self.recording, calibration, pose_topic)
         self.states: Counter[str] = Counter()
         self.notes: set[str] = set()
         """Why results were withheld."""
@@ -103,7 +99,7 @@ class Run(Generic[P]):
                     continue
                 try:
                     estimate = tracker.update(
-                        step.prepare(tracker, frame) if step else self._posed(frame, tracker)
+                        step.prepare(tracker, frame) if step else self._poses.attach(frame)
                     )
                 except BadFrameError as error:
                     if not journal:
@@ -122,19 +118,11 @@ class Run(Generic[P]):
                 f"the bag lacks {len(journal.steps)} frames that the node saw: results may differ"
             )
 
-    def _posed(self, frame: Frame, tracker: Tracker[Any]) -> Frame:
-        taken = tracker.calibration.taken_at(frame.stamp)
-        return replace(
-            frame,
-            carrier=self._carrier.at(taken, RECENT_S),
-            needle=self._needle.at(taken, RECENT_S),
-        )
-
     def _locate(self, frame: Frame, tracker: Tracker[Any], estimate: Any) -> Placed | None:
-        plane, reason = tracker.calibration.locate(estimate.scale, self._carrier, frame.stamp)
+        plane, reason = tracker.calibration.locate(estimate.scale, self._poses.carrier, frame.stamp)
         if not estimate.scale:
             self.notes.add(tracker.calibration.scale_of(frame)[1])
-        elif reason and self._carrier.stamps:
+        elif reason and self._poses.carrier.stamps:
             chain = tracker.calibration.why_no_chain(estimate.scale)
             self.notes.add(
                 f"no world position for some frames: {chain or 'no usable probe_pose then'}"

@@ -12,7 +12,7 @@ LONGEST_GAP_S = 0.11
 """Poses further apart than this say nothing about the time between them."""
 RECENT_S = 0.06
 """Near enough in time for a hint, though not for a result."""
-_SAME_MOMENT_S = 0.003
+SAME_MOMENT_S = 0.003
 
 
 class Placed(NamedTuple):
@@ -51,9 +51,9 @@ class PoseHistory:
 
     def awaits(self, stamp: float) -> bool:
         """Whether the next pose to arrive could settle this moment."""
-        return bool(self.stamps) and _SAME_MOMENT_S < stamp - self.stamps[-1] < LONGEST_GAP_S
+        return bool(self.stamps) and SAME_MOMENT_S < stamp - self.stamps[-1] < LONGEST_GAP_S
 
-    def at(self, stamp: float, within_s: float = _SAME_MOMENT_S) -> Placed | None:
+    def at(self, stamp: float, within_s: float = SAME_MOMENT_S) -> Placed | None:
         """Interpolated, never extrapolated. A pose no more than `within_s` away may stand in."""
         after = bisect_left(self.stamps, stamp)
         around = [n for n in (after - 1, after) if 0 <= n < len(self.stamps)]

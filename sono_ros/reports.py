@@ -1,6 +1,8 @@
-"""Figures as a table for people and as JSON for programs."""
+"""Figures as tables for people and as JSON for programs."""
 
 import json
+import os
+import platform
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,20 +13,40 @@ from rich.table import Table
 
 from sono_ros.files import written_whole
 
+_MOST_COLUMNS = 9
 
-def report(title: str, rows: Sequence[Mapping[str, Any]], out: Path | None = None) -> None:
+
+def report(
+    title: str,
+    rows: Sequence[Mapping[str, Any]],
+    out: Path | None = None,
+    notes: Sequence[str] = (),
+) -> None:
     if out:
+        machine = (
+            f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}"
+        )
+        content = {"data": title, "notes": list(notes), "machine": machine, "rows": rows}
         with written_whole(out) as draft:
-            draft.write_text(json.dumps({"data": title, "rows": rows}, indent=2) + "\n")
-    table = Table(*rows[0], box=SIMPLE_HEAD)
-    for row in rows:
-        table.add_row(*(_text(value) for value in row.values()))
+            draft.write_text(json.dumps(content, indent=2) + "\n")
     console = Console(markup=False, highlight=False, emoji=False, width=200)
-    console.print(title)
-    console.print(table)
+    console.print(title, *notes, sep="\n")
+    for names in tables_of(rows):
+        table = Table(*names, box=SIMPLE_HEAD)
+        for row in rows:
+            table.add_row(*(cell_text(row[name]) for name in names))
+        console.print(table)
 
 
-def _text(value: object) -> str:
+def tables_of(rows: Sequence[Mapping[str, Any]]) -> list[list[str]]:
+    """The columns that have values, in tables that fit a screen. Each repeats the rows' names."""
+    labels = [name for name in rows[0] if all(isinstance(row[name], str) for row in rows)]
+    rest = [n for n in rows[0] if n not in labels and any(row[n] is not None for row in rows)]
+    starts = range(0, len(rest) or 1, _MOST_COLUMNS)
+    return [labels + rest[start : start + _MOST_COLUMNS] for start in starts]
+
+
+def cell_text(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
     return "-" if value is None else str(value)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import yaml
+from pydantic import Field
 
 from sono_ros.errors import SonoError
 from sono_ros.files import share_path, written_whole
@@ -23,6 +24,19 @@ class Card(Settings):
     sha256: str
     architecture: dict[str, Any]
     training: dict[str, Any]
+    scores: dict[str, Any] = Field(default_factory=dict)
+
+    def clips_seen(self) -> set[str]:
+        """The fingerprints of what it, and every model before it, was trained on."""
+        seen: set[str] = set()
+        run = self.training
+        while run:
+            seen |= {clip["fingerprint"] for clip in run.get("clips", ())}
+            run = (run.get("started_from") or {}).get("training", {})
+        return seen
+
+    def text(self) -> str:
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False)
 
 
 @dataclass(frozen=True)
@@ -53,6 +67,16 @@ class ModelFolder:
             )
         return cls(path, card)
 
+    def record_scores(self, data: str, row: dict[str, Any]) -> None:
+        """Put scores on the card: all but those that depend on the machine."""
+        kept = {
+            name: round(value, 4)
+            for name, value in row.items()
+            if isinstance(value, int | float) and not name.endswith(("fps", "_ms"))
+        }
+        with written_whole(self.path / CARD) as draft:
+            draft.write_text(self.card.model_copy(update={"scores": {"data": data} | kept}).text())
+
     def load_into(self, network: "nn.Module") -> None:
         from safetensors.torch import load_file
 
@@ -80,7 +104,7 @@ def save_model(
             architecture=architecture.model_dump(mode="json"),
             training=training,
         )
-        card_file.write_text(yaml.safe_dump(card.model_dump(mode="json"), sort_keys=False))
+        card_file.write_text(card.text())
 
 
 def _sha256(path: Path) -> str:

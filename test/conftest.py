@@ -83,13 +83,14 @@ def ros():
 def command():
     """Runs a command in its own process, as a user does."""
 
-    def run(name, *arguments, fails=False):
+    def run(name, *arguments, fails=False, cwd=None):
         module = {"sono": "rig"}.get(name, name) + "_ros.cli"
         done = subprocess.run(
             [sys.executable, "-m", module, *map(str, arguments)],
             capture_output=True,
             text=True,
             timeout=600,
+            cwd=cwd,
         )
         assert bool(done.returncode) == fails, done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr

@@ -14,10 +14,11 @@ CROP_FILL = 0.7
 CROP_SIZE = (24, 48)
 """That crop's width and height, in px."""
 CROPS_A_CALL = 4
+DetectorName = Literal["yolov8n", "yolov10n", "yolo11n"]
 
 
 class Architecture(Settings):
-    detector: Literal["yolov8n", "yolov10n", "yolo11n"]
+    detector: DetectorName
     width_px: int = Field(gt=0, multiple_of=32, description="The detector's input.")
     height_px: int = Field(gt=0, multiple_of=32)
     unet_width: int = Field(gt=0, description="Channels of the U-Net's first level.")

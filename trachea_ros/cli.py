@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 import typer
 
 from sono_ros import cli
-from sono_ros.errors import SonoError
 
 app = cli.application("Outline and number the tracheal cartilages in ultrasound.")
 
@@ -68,24 +67,60 @@ def simulate(
 
 
 @app.command()
+def label(
+    context: typer.Context,
+    source: cli.Input,
+    out: cli.DataSetOut,
+    annotations: Annotated[
+        Path | None, typer.Option(help="LabelMe, COCO, YOLO or mask images: a file or a folder.")
+    ] = None,
+    share: Annotated[
+        float, typer.Option(min=0, max=1, help="Of the frames, how many to pick for annotation.")
+    ] = 0.075,
+    spread: Annotated[bool, typer.Option(help="Label the frames between with SAM2.")] = True,
+    name: cli.ClipName = None,
+    split: cli.NewSplit = None,
+    params_file: cli.ParamsFile = None,
+    calibration: cli.CalibrationPath = None,
+    mm_per_px: cli.MmPerPx = None,
+    roi: cli.Roi = None,
+    device: cli.Device = None,
+    threads: cli.Threads = 2,
+    fps: cli.Fps = None,
+    topic: cli.Topic = None,
+) -> None:
+    """Add a recording to a data set and pick its key frames, or read their annotations."""
+    from trachea_ros.labelling.clip import label_recording
+    from trachea_ros.params import Params
+
+    params = Params.load("trachea", params_file, **cli.given(context, Params.model_fields))
+    typer.echo("\n".join(label_recording(source, out, params, cli.options(context))))
+
+
+@app.command()
 def train(
     out: cli.ModelOut,
-    recipe: Annotated[str, typer.Option(help="yolov8n, or a recipe's YAML.")] = "yolov8n",
+    data: cli.Data = None,
+    recipe: Annotated[
+        str, typer.Option(help="tune; yolov8n, from scratch; or a recipe's YAML.")
+    ] = "tune",
     tissue: cli.Tissue = None,
     start_from: cli.StartFrom = None,
+    real_share: cli.RealShare = None,
     steps: cli.FromRecipe = None,
     seed: cli.FromRecipe = None,
     device: cli.Device = "auto",
     threads: cli.Threads = 1,
     workers: cli.Workers = 1,
 ) -> None:
-    """Train the detector and the U-Net on simulated necks."""
+    """Fine-tune the shipped model on labelled clips and simulation, or train a new one."""
     from sono_ros.training.loop import Machine
+    from trachea_ros.evaluation.command import validate
     from trachea_ros.training.recipe import Recipe
 
-    chosen = Recipe.load(recipe, steps=steps, seed=seed)
-    chosen.train(out, tissue, start_from, Machine(device or "auto", threads, workers))
-    typer.echo(f"Trained {out}.")
+    chosen, parent = Recipe.load(recipe, start_from, steps=steps, seed=seed, real_share=real_share)
+    machine = Machine(device or "auto", threads, workers)
+    chosen.train(out, machine, parent, tissue, data or (), validate)
 
 
 @app.command()
@@ -94,14 +129,18 @@ def evaluate(
     source: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[CLIPS]", help="A folder with a recording and masks/, or a folder of those."
+            metavar="[CLIPS]", help="A data set, a recording with masks/, or a folder of those."
         ),
     ] = None,
     simulated: Annotated[
         int, typer.Option(min=0, help="In place of CLIPS, this many test sweeps of each domain.")
     ] = 0,
     tissue: cli.Tissue = None,
+    split: cli.ScoredSplit = "test",
+    against: cli.Against = None,
+    require: cli.Require = None,
     out: cli.Report = None,
+    html: cli.Html = None,
     segmenter: Segmenter = None,
     site: Site = None,
     params_file: cli.ParamsFile = None,
@@ -113,28 +152,29 @@ def evaluate(
     fps: cli.Fps = None,
     topic: cli.Topic = None,
 ) -> None:
-    """Score masks, numbers and sites, beside the paper's rule with filled boxes."""
-    from sono_ros.reports import report
-    from trachea_ros.engine import Engine
-    from trachea_ros.evaluation.clips import labelled_clips, simulated_clips
-    from trachea_ros.evaluation.scores import score
+    """Score masks, numbers and sites, beside the paper's rule or another model."""
+    from trachea_ros.evaluation import command
     from trachea_ros.params import Params
-    from trachea_ros.tracker import Tracker
 
-    if bool(source) == bool(simulated):
-        raise SonoError("Give either a folder of labelled clips or --simulated N.")
     params = Params.load("trachea", params_file, **cli.given(context, Params.model_fields))
-    if source:
-        title, clips = f"Labelled clips in {source}", labelled_clips(source, params, topic, fps)
-    else:
-        title = f"Simulated test seeds over {'real' if tissue else 'generated'} tissue"
-        clips = simulated_clips(simulated, tissue, params.site)
-    engine, plain = (
-        Engine(params),
-        params.model_copy(update={"ordering": "paper", "segmenter": "box"}),
-    )
-    trackers = {f"{p.ordering}, {p.segmenter}": Tracker(p, engine) for p in (params, plain)}
-    report(title, score(clips, trackers), out)
+    command.evaluate(params, cli.options(context))
+
+
+@app.command()
+def compare(
+    work: cli.Work,
+    steps: Annotated[int, typer.Option(min=1, help="For each network, of 8 pictures.")] = 300,
+    sweeps: Annotated[int, typer.Option(min=2, help="Test sweeps of each domain.")] = 15,
+    tissue: cli.Tissue = None,
+    device: cli.Device = "auto",
+    out: cli.Report = None,
+) -> None:
+    """Repeat the paper's tables on simulation, at one training budget."""
+    from sono_ros.reports import report
+    from trachea_ros.evaluation.comparison import compare_all
+
+    title = f"Simulated test seeds: Dice, after {steps} steps"
+    report(title, compare_all(work, steps, sweeps, tissue, device or "auto"), out)
 
 
 @app.command()

@@ -9,6 +9,8 @@ import numpy as np
 from sono_ros.arrays import Array
 from trachea_ros.architecture import CROP_FILL, CROP_SIZE
 
+_LEAST_CHANCE, _LEAST_FILL = 0.2, 0.2
+
 
 def _box_profile(cells: int) -> Array:
     return np.clip((CROP_FILL * cells + 1) / 2 - np.abs(np.arange(cells) - (cells - 1) / 2), 0, 1)
@@ -40,11 +42,18 @@ def paint(area: Array, shadows: Iterable[tuple[int, Array, Array]]) -> None:
 def as_shadow(shape: Array) -> Array:
     """Mend a general segmenter's shape with what is known of a shadow.
 
-    Sound stays blocked, so a shadow runs on from its front to the end of its box, past the bright
-    air line at which SAM2 tends to stop. A shape that then fills little of its box is a miss.
+    SAM2 tends to take only the darkest core, and to stop at the bright air line. But a shadow has
+    no holes, and touches each side of the detector's box. So its hull is stretched to that box.
     """
-    mended = np.minimum(np.maximum.accumulate(shape * (FILLED_BOX > 0), axis=0), FILLED_BOX)
-    return mended if (mended > 0.5).sum() > 0.7 * FILLED_BOX.sum() else FILLED_BOX
+    inside = (shape > _LEAST_CHANCE) & (FILLED_BOX > 0.5)
+    if inside.sum() < _LEAST_FILL * FILLED_BOX.sum():
+        return FILLED_BOX
+    hull = cv2.convexHull(np.argwhere(inside.T).astype(np.int32)).reshape(-1, 2)
+    centred = (hull - hull.min(0)) / np.maximum(np.ptp(hull, axis=0), 1) - 0.5
+    size = 4 * np.array(CROP_SIZE)
+    corners = np.rint((0.5 + CROP_FILL * centred) * size - 0.5).astype(np.int32)
+    drawn = cv2.fillConvexPoly(np.zeros(size[::-1], np.float32), corners, (1,))
+    return cv2.resize(drawn, CROP_SIZE, interpolation=cv2.INTER_AREA)
 
 
 class KeyFrames:

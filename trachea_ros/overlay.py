@@ -16,9 +16,12 @@ def colour_of(label: int) -> tuple[int, int, int]:
 _PALETTE = np.array([(0, 0, 0), *map(colour_of, range(1, 256))], np.uint8)[:, None]
 
 
+def tinted(image: Array, mask: Array) -> Array:
+    return cv2.addWeighted(canvas(image)[0], 1, cv2.applyColorMap(mask, _PALETTE), 0.35, 0)
+
+
 def draw(image: Array, estimate: Estimate) -> Array:
-    picture, size = canvas(image)
-    picture = cv2.addWeighted(picture, 1, cv2.applyColorMap(estimate.mask, _PALETTE), 0.35, 0)
+    picture, size = canvas(tinted(image, estimate.mask))
     for landmark in estimate.landmarks:
         colour, (x, y) = colour_of(landmark.label), landmark.pixel
         cv2.circle(picture, (round(x), round(y)), round(3 * size), colour, -1, cv2.LINE_AA)

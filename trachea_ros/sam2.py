@@ -1,5 +1,7 @@
 """SAM2.1, prompted with the detector's boxes, with or without its streaming memory."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -57,16 +59,34 @@ class Sam2:
         )[0][0]
         return dict(zip(boxes, map(_shape, logits, prompts), strict=True))
 
-    def _remember(self, pixels: torch.Tensor, boxes: dict[int, Array]) -> dict[int, Array]:
-        """A prompt bypasses the memory, so a cartilage gets one only on entry or after drifting."""
+    def follow(
+        self, key: Array, regions: Sequence[Array], later: Iterable[Array]
+    ) -> Iterator[list[Array]]:
+        """Where each region of a key frame, a mask of 0 and 1, is in each later frame."""
+        sessions = [self._session() for _ in regions]
+        for session, region in zip(sessions, regions, strict=True):
+            prompt = self._tensor(cv2.resize(region, (self._side, self._side)))[None, None]
+            session.add_mask_inputs(session.obj_id_to_idx(1), self._frame_number + 1, prompt)
+        for count, gray in enumerate(chain([key], later)):
+            with torch.inference_mode():
+                pixels = self._pixels(gray)
+                features = self._encode(pixels)
+                logits = [self._advance(s, pixels, features).squeeze().cpu() for s in sessions]
+            if count:
+                yield [(cv2.resize(x.numpy(), gray.shape[::-1]) > 0).astype("u1") for x in logits]
+
+    def _encode(self, pixels: torch.Tensor) -> dict[str, Any]:
         self._frame_number += 1
-        self._sessions = {track: self._sessions[track] for track in boxes.keys() & self._sessions}
         encoded = self._model.get_image_features(pixels, return_dict=True)
-        features = {
+        return {
             "vision_feats": encoded.fpn_hidden_states,
             "vision_pos_embeds": encoded.fpn_position_encoding,
         }
-        shapes = {}
+
+    def _remember(self, pixels: torch.Tensor, boxes: dict[int, Array]) -> dict[int, Array]:
+        """A prompt bypasses the memory, so a cartilage gets one only on entry or after drifting."""
+        self._sessions = {track: self._sessions[track] for track in boxes.keys() & self._sessions}
+        features, shapes = self._encode(pixels), {}
         for track, box in boxes.items():
             if track in self._sessions:
                 shapes[track] = _shape(self._advance(self._sessions[track], pixels, features), box)
@@ -76,17 +96,22 @@ class Sam2:
             shapes[track] = _shape(self._advance(self._sessions[track], pixels, features), box)
         return shapes
 
-    def _prompted(self, box: Array) -> Any:
+    def _session(self) -> Any:
+        """For one object, which is about to be prompted."""
         device = self._device
         session = Sam2VideoInferenceSession(
             None, self._side, self._side, device, device, device, torch.float32
         )
+        session.obj_with_new_inputs = [1]
+        return session
+
+    def _prompted(self, box: Array) -> Any:
+        session = self._session()
         prompt = {
             "point_coords": self._tensor(box * self._side).view(1, 1, 2, 2),
             "point_labels": torch.tensor([[_BOX_CORNERS]], dtype=torch.int32),
         }
         session.add_point_inputs(session.obj_id_to_idx(1), self._frame_number, prompt)
-        session.obj_with_new_inputs = [1]
         return session
 
     def _advance(

@@ -11,6 +11,7 @@ architecture:
   states: 2
   registers: 3
   bank_length: 300
+  finder: 48
 schedule:
   steps: 12000
   optimiser: muon

@@ -12,6 +12,7 @@ architecture:
   states: 16
   registers: 8
   bank_length: 300
+  finder: 48
 schedule:
   steps: 83333
   optimiser: adamw

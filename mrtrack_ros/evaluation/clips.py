@@ -1,23 +1,35 @@
-"""Labelled clips on disk."""
+"""Labelled clips on disk, and bags that the rig has labelled."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from mrtrack_ros.labels import read_tips
+from mrtrack_ros.labels import TIPS, read_tips
 from mrtrack_ros.params import Params
+from mrtrack_ros.projection import Projection
 from sono_ros.arrays import Array
 from sono_ros.calibration.model import Calibration
+from sono_ros.datasets import INDEX, Split, clip_folders, clip_name
 from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
+from sono_ros.recordings.bag import find_bags
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.recordings.recording import Recording
 
-Labelled = tuple[Frame, Array | None]
+
+class Labelled(NamedTuple):
+    frame: Frame
+    tip: Array | None
+    """None if the frame is not labelled. NaN if there is no needle."""
+    heading: float = math.nan
+    visible: bool = True
+    in_view: bool = True
 
 
 @dataclass(frozen=True)
@@ -26,29 +38,44 @@ class Clip:
     """Clips of one group are scored together."""
     calibration: Calibration
     frames: Callable[[], Iterable[Labelled]]
-    """Each frame with its true tip, if known. The first has one."""
+    """The first has a label."""
 
 
 def labelled_clips(
-    root: Path, params: Params, topic: str | None, fps: float | None, pairs_px: float | None
+    root: Path,
+    params: Params,
+    topic: str | None = None,
+    fps: float | None = None,
+    split: Split | None = "test",
 ) -> Iterator[Clip]:
-    """Every folder under `root` with a `tips.csv`. Its own calibration counts unless one is set.
+    """One split of a data set. Or else each folder with a `tips.csv`, and each other bag."""
+    folders = clip_folders(root, "mrtrack", TIPS, split)
+    bags = [] if (root / INDEX).exists() else find_bags(root)
+    bags = [bag for bag in bags if not {bag, bag.parent} & set(folders)]
+    if not folders and not bags:
+        what = f"no clip in its {split} split" if (root / INDEX).exists() else f"no bag or {TIPS}"
+        raise SonoError(f"{root} has {what}.")
+    for folder in folders:
+        yield folder_clip(folder, clip_name(root, folder), params, topic, fps)
+    for bag in bags:
+        recording = open_recording(bag, topic, fps)
+        rig = Projection(recording, params)
+        yield Clip(clip_name(root, bag), rig.calibration, partial(_project, recording, rig))
 
-    With `pairs_px`, each two neighbouring labels at most that far apart become a clip of their own.
-    """
-    labels = sorted(root.rglob("tips.csv"))
-    if not labels:
-        raise SonoError(f"There is no tips.csv in or under {root}.")
-    for path in labels:
-        folder, calibration = path.parent, Calibration.for_clip(path.parent, params)
-        frames = partial(_label, open_recording(folder, topic, fps), path)
-        name = root.resolve().name if folder == root else str(folder.relative_to(root))
-        if pairs_px is None:
-            yield Clip(name, calibration, frames)
-            continue
-        for pair in pairwise((frame, tip) for frame, tip in frames() if tip is not None):
-            if np.hypot(*(pair[0][1] - pair[1][1])) <= pairs_px:
-                yield Clip(name, calibration, partial(list[Labelled], pair))
+
+def folder_clip(
+    folder: Path, name: str, params: Params, topic: str | None = None, fps: float | None = None
+) -> Clip:
+    frames = partial(_label, open_recording(folder, topic, fps), folder / TIPS)
+    return Clip(name, Calibration.for_clip(folder, params), frames)
+
+
+def in_pairs(clips: Iterable[Clip], within_px: float) -> Iterator[Clip]:
+    """Each two neighbouring labels that are near enough, as a clip of their own."""
+    for clip in clips:
+        for pair in pairwise(truth for truth in clip.frames() if truth.tip is not None):
+            if np.hypot(*np.subtract(*(np.asarray(truth.tip) for truth in pair))) <= within_px:
+                yield replace(clip, frames=partial(list[Labelled], pair))
 
 
 def _label(recording: Recording, path: Path) -> Iterator[Labelled]:
@@ -57,7 +84,18 @@ def _label(recording: Recording, path: Path) -> Iterator[Labelled]:
         tip = tips.pop(number, None)
         started |= tip is not None
         if started:
-            yield shot.frame(), tip
+            yield Labelled(shot.frame(), tip)
         if not tips:
             return
     raise SonoError(f"{path} labels frame {min(tips)}, which {recording.path} does not have.")
+
+
+def _project(recording: Recording, rig: Projection) -> Iterator[Labelled]:
+    """The tracker is not given the poses: they are the truth."""
+    frames = (Labelled(frame, rig.tip(frame)) for _, frame in recording.usable_frames())
+    labels = 0
+    for truth in dropwhile(lambda truth: truth.tip is None, frames):
+        labels += truth.tip is not None
+        yield truth
+    if labels < 2:
+        raise SonoError(f"{recording.path} gives fewer than two labels: {', '.join(rig.left_out)}.")

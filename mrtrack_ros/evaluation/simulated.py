@@ -11,22 +11,37 @@ from mrtrack_ros.params import Params
 from mrtrack_ros.simulation.motion import Protocol
 from mrtrack_ros.simulation.scene import Scene
 from sono_ros.calibration.model import Calibration
+from sono_ros.datasets import Split
 from sono_ros.frames import Frame
 from sono_ros.simulation.stills import load_stills, split_rng
 
-_PROTOCOLS: tuple[Protocol, ...] = ("ips", "ipm", "manual", "pause")
-_HEIGHT_PX, _FPS = 400, 30
+PROTOCOLS: tuple[Protocol, ...] = ("ips", "ipm", "manual", "pause", "astray", "exchange")
+_HEIGHT_PX, _EMPTY_S = 400, 5.0
 
 
-def simulated_clips(count: int, tissue: Path | None) -> Iterator[Clip]:
-    stills = load_stills(tissue, "test")
-    for number, protocol in enumerate(_PROTOCOLS):
+def simulated_clips(
+    count: int, tissue: Path | None, fps: float = 30, empty: bool = False, split: Split = "test"
+) -> Iterator[Clip]:
+    """With `empty`, also restless tissue without a needle."""
+    stills = load_stills(tissue, split)
+    for number, protocol in enumerate((*PROTOCOLS, "free") if empty else PROTOCOLS, 1):
         for seed in range(count):
-            scene = Scene(split_rng("test", seed, number + 1), protocol, _HEIGHT_PX, stills)
+            scene = Scene(split_rng(split, seed, number), protocol, _HEIGHT_PX, stills)
             calibration = Calibration.from_params(Params(mm_per_px=scene.probe.mm_per_px))
-            yield Clip(protocol, calibration, partial(_film, scene))
+            if protocol == "free":
+                yield Clip("no needle", calibration, partial(_film_tissue, scene, fps))
+            else:
+                yield Clip(protocol, calibration, partial(_film, scene, fps))
 
 
-def _film(scene: Scene) -> Iterator[Labelled]:
-    for time in np.arange(0, scene.duration, 1 / _FPS).tolist():
-        yield Frame(scene.render(time), time), scene.truth(time).tip
+def _film(scene: Scene, fps: float) -> Iterator[Labelled]:
+    for time in np.arange(0, scene.duration, 1 / fps).tolist():
+        truth = scene.truth(time)
+        frame = Frame(scene.render(time), time)
+        yield Labelled(frame, truth.tip, truth.heading, truth.visible, truth.in_view)
+
+
+def _film_tissue(scene: Scene, fps: float) -> Iterator[Labelled]:
+    for time in np.arange(0, _EMPTY_S, 1 / fps).tolist():
+        frame = Frame(scene.render(time, needle=False), time)
+        yield Labelled(frame, np.full(2, np.nan), visible=False, in_view=False)

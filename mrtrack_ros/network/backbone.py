@@ -40,7 +40,7 @@ class Backbone(nn.Module):
             *(Block(width, size.vit_heads, ratio, qkv_bias=True) for _ in range(size.vit_depth))
         )
         self.norm = nn.LayerNorm(width)
-        self.neck = nn.Linear(width, size.channels)
+        self.neck: nn.Module = nn.Linear(width, size.channels)
 
     def forward(self, image: Tensor, position: Tensor) -> tuple[Tensor, list[Tensor]]:
         """(b, tokens, C), and the stem's maps from fine to coarse."""

@@ -1,32 +1,35 @@
-"""The network as two functions of plain tensors, ready to be exported."""
+"""The network as functions of plain tensors, ready to be exported."""
 
 import torch
 from torch import Tensor, nn
 
-from mrtrack_ros.architecture import Architecture
-from mrtrack_ros.network.model import MrTrack
-from mrtrack_ros.network.registers import Bank, Template
+from mrtrack_ros.architecture import OVERVIEW_CHANNELS, OVERVIEW_SIZE, Architecture
+from mrtrack_ros.network.finder import Finder, likeliest
+from mrtrack_ros.network.head import Votes
+from mrtrack_ros.network.model import Memorising, MrTrack
+from mrtrack_ros.network.registers import Bank
 
 
 class Start(nn.Module):
-    """A template image to an empty bank, blank registers, and the encoded template."""
+    """A template image to an empty bank, a stand-in for an entry, and the encoded template."""
 
-    def __init__(self, network: MrTrack):
+    def __init__(self, network: Memorising):
         super().__init__()
         self.network = network
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        blank = torch.zeros_like(self.network.extractor.register)
-        return *self.network.retriever.empty_bank(1), blank, *self.network.encode_template(image)
+        retriever = self.network.retriever
+        blank = retriever.entry(self.network.extractor.blank())
+        return *retriever.empty_bank(1), blank, *self.network.encode_template(image)
 
 
 class Step(nn.Module):
-    """A search image to a reading, its registers and the new bank.
+    """A search image to a reading, its entry in the bank, and the new bank.
 
     The reading is x, y, cos, sin, sigma along and across the shaft, and confidence.
     """
 
-    def __init__(self, network: MrTrack):
+    def __init__(self, network: Memorising):
         super().__init__()
         self.network = network
 
@@ -39,12 +42,25 @@ class Step(nn.Module):
         oldest: Tensor,
         *template: Tensor,
     ) -> tuple[Tensor, ...]:
-        reading, registers, bank = self.network.step(
-            image, Template(*template), Bank(state, steps), oldest, full
-        )
-        confidence = reading.agreement * reading.visible_logit.sigmoid()
+        output, entry, bank = self.network.step(image, template, Bank(state, steps), oldest, full)
+        return self.read(output), entry, *bank
+
+    def read(self, output: Votes) -> Tensor:
+        reading = self.network.head.read(output)
+        confidence = reading.confidence_logit.sigmoid()
         parts = [reading.tip, reading.direction, reading.log_sigma.exp(), confidence[:, None]]
-        return torch.cat(parts, dim=1)[0], registers, *bank
+        return torch.cat(parts, dim=1)[0]
+
+
+class Find(nn.Module):
+    """An overview to the likeliest tip: x, y, cos, sin and its chance."""
+
+    def __init__(self, finder: Finder):
+        super().__init__()
+        self.finder = finder
+
+    def forward(self, overview: Tensor) -> tuple[Tensor]:
+        return (likeliest(self.finder(overview))[0],)
 
 
 build = MrTrack
@@ -60,7 +76,11 @@ def with_examples(
         for side in (size.template_px, size.search_px)
     )
     state = [part.clone() for part in Start(network)(template)]
-    return {
+    graphs: dict[str, tuple[nn.Module, tuple[Tensor, ...]]] = {
         "start": (Start(network), (template,)),
         "step": (Step(network), (search, torch.zeros(1), *state)),
     }
+    if network.finder:
+        overview = torch.zeros(1, OVERVIEW_CHANNELS, *OVERVIEW_SIZE[::-1])
+        graphs["find"] = Find(network.finder), (overview,)
+    return graphs

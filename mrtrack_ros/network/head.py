@@ -11,8 +11,8 @@ from mrtrack_ros.architecture import Architecture
 from mrtrack_ros.network.backbone import PATCH_PX
 from sono_ros.layers import conv_unit
 
-NEAR = 0.06
-"""Votes within this share of the window's side count as the same place: 3 mm of 50."""
+NEAR = 0.055
+"""Votes within this share of the window's side count as the same place: 3 mm of 55."""
 
 _HEADS = 4
 
@@ -36,8 +36,7 @@ class Reading(NamedTuple):
     tip: Tensor
     direction: Tensor
     log_sigma: Tensor
-    agreement: Tensor  # the share of the heat map that lies there
-    visible_logit: Tensor
+    confidence_logit: Tensor  # that a visible tip is within NEAR of `tip`
 
 
 class Head(nn.Module):
@@ -68,8 +67,8 @@ class Head(nn.Module):
         self.register_buffer("cells", cells.flatten(0, 1), persistent=False)
 
     def forward(self, search: Tensor, template: Tensor, details: list[Tensor]) -> Votes:
-        search = search + self.search_conv(_as_map(search)).flatten(2).mT
-        template = template + self.template_conv(_as_map(template)).flatten(2).mT
+        search = search + self.search_conv(as_map(search)).flatten(2).mT
+        template = template + self.template_conv(as_map(template)).flatten(2).mT
         both = self.norm(torch.cat([search, template], dim=1))
         query, key, value = (
             part.unflatten(2, (_HEADS, -1)).transpose(1, 2)
@@ -77,7 +76,7 @@ class Head(nn.Module):
         )
         attention = scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
         search = search + self.attended(attention)
-        features = _as_map(search + self.mix(search))
+        features = as_map(search + self.mix(search))
         for narrow, refine, detail in zip(self.narrow, self.refine, details[::-1], strict=True):
             features = refine(interpolate(narrow(features), scale_factor=2.0) + detail)
         maps = self.predict(features).flatten(2).mT.float()
@@ -97,10 +96,12 @@ class Head(nn.Module):
         tip, direction, log_sigma = (
             (weight @ part)[:, 0] for part in (votes.tip, votes.direction, votes.log_sigma)
         )
-        visible_logit = (weight[:, 0] * votes.visible_logit).sum(1)
-        return Reading(tip, direction, log_sigma, agreement, visible_logit)
+        # The heat that lies elsewhere is odds against this place.
+        odds = agreement / (1.03 - agreement)
+        logit = (weight[:, 0] * votes.visible_logit).sum(1) + odds.clamp(min=1e-6).log() - 3
+        return Reading(tip, direction, log_sigma, logit)
 
 
-def _as_map(tokens: Tensor) -> Tensor:
+def as_map(tokens: Tensor) -> Tensor:
     side = round(tokens.shape[1] ** 0.5)
     return tokens.mT.unflatten(2, (side, side))

@@ -1,24 +1,33 @@
 """MrTrack, whole: backbone, register extractor, register retriever and head."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from mrtrack_ros.architecture import Architecture
+from mrtrack_ros.network.ablations import AttentiveExtractor, AttentiveRetriever, Forgetful
 from mrtrack_ros.network.backbone import PATCH_PX, Backbone
-from mrtrack_ros.network.head import Head, Reading, Votes
-from mrtrack_ros.network.registers import Bank, Extractor, Retriever, Template
+from mrtrack_ros.network.finder import Finder
+from mrtrack_ros.network.head import Head
+from mrtrack_ros.network.registers import Bank, Extractor, Retriever
+
+_MEMORIES = {
+    "mamba": (Extractor, Retriever),
+    "transformer": (AttentiveExtractor, AttentiveRetriever),
+    "none": (Extractor, Forgetful),
+}
 
 
-class MrTrack(nn.Module):
-    def __init__(self, size: Architecture):
+class Memorising(nn.Module):
+    """How the four parts work together."""
+
+    def __init__(self, backbone: Backbone, extractor: Any, retriever: Any, head: Any):
         super().__init__()
-        shared = (size.channels, size.states, size.registers)
-        self.backbone = Backbone(size)
-        self.extractor = Extractor(size.search_px // PATCH_PX, *shared)
-        self.retriever = Retriever(size.template_px // PATCH_PX, *shared)
-        self.head = Head(size)
+        self.backbone, self.extractor = backbone, extractor
+        self.retriever, self.head = retriever, head
 
-    def encode_template(self, image: Tensor) -> Template:
+    def encode_template(self, image: Tensor) -> tuple[Tensor, ...]:
         # Batch norm keeps the statistics of search maps, which a template's would spoil.
         self.backbone.stem.eval()
         tokens, _ = self.backbone(image, self.backbone.template_position)
@@ -32,26 +41,48 @@ class MrTrack(nn.Module):
         return tokens, registers, details
 
     def step(
-        self, image: Tensor, template: Template, bank: Bank, oldest: Tensor, full: Tensor
-    ) -> tuple[Reading, Tensor, Bank]:
-        """Track one frame. Returns the reading, the frame's registers and the new bank."""
+        self, image: Tensor, template: tuple[Tensor, ...], bank: Bank, oldest: Tensor, full: Tensor
+    ) -> tuple[Any, Tensor, Bank]:
+        """Track one frame. Returns the head's output, what the bank took in, and the new bank."""
         tokens, registers, details = self.encode_search(image)
-        bank = self.retriever.push(self.retriever.drop(bank, oldest, full), registers)
-        votes = self.head(tokens, self.retriever(template, bank), details)
-        return self.head.read(votes), registers, bank
+        entry = self.retriever.entry(registers)
+        bank = self.retriever.push(self.retriever.drop(bank, oldest, full), entry)
+        return self.head(tokens, self.retriever(template, bank), details), entry, bank
 
-    def forward(self, template: Tensor, searches: Tensor, repeats: Tensor) -> tuple[Votes, Tensor]:
+    def forward(self, template: Tensor, searches: Tensor, repeats: Tensor) -> tuple[Any, Tensor]:
         """Run b sequences of T frames, for training.
 
         `searches` is (b, T, channels, side, side). A frame enters the bank `repeats` (b, T) times,
         standing for the frames skipped before it, so that short sequences teach long banks.
-        Returns the votes of all b T frames and their (b, T, k, D) registers.
+        Returns the head's output for all b T frames, and their (b, T, k, D) registers.
         """
         tokens, registers, details = self.encode_search(searches.flatten(0, 1))
         registers = registers.unflatten(0, searches.shape[:2])
         encoded = self.encode_template(template)
         bank, dynamic = self.retriever.empty_bank(len(template)), []
         for frame, count in zip(registers.unbind(1), repeats.unbind(1), strict=True):
-            bank = self.retriever.push(bank, frame, count)
+            bank = self.retriever.push(bank, self.retriever.entry(frame), count)
             dynamic.append(self.retriever(encoded, bank))
         return self.head(tokens, torch.stack(dynamic, dim=1).flatten(0, 1), details), registers
+
+
+class MrTrack(Memorising):
+    def __init__(self, size: Architecture):
+        extractor, retriever = _MEMORIES[size.memory]
+        shared = (size.channels, size.states, size.registers)
+        super().__init__(
+            Backbone(size),
+            extractor(size.search_px // PATCH_PX, *shared),
+            retriever(size.template_px // PATCH_PX, *shared),
+            Head(size),
+        )
+        self.finder = Finder(size.finder) if size.finder else None
+
+    def forward(  # type: ignore[override]
+        self, template: Tensor, searches: Tensor, repeats: Tensor, overviews: Tensor | None = None
+    ) -> tuple[Any, Tensor, Tensor | None]:
+        """Also the finder's maps of any (b, n, channels, rows, columns) `overviews`."""
+        found = (
+            self.finder(overviews.flatten(0, 1)) if self.finder and overviews is not None else None
+        )
+        return *super().forward(template, searches, repeats), found

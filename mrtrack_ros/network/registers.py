@@ -3,7 +3,7 @@
 Shapes are those of `scan.py`, with C the maps' width, D = 2C, and k registers a frame.
 """
 
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,14 +16,17 @@ def scan_segments(side: int, count: int) -> list[tuple[Tensor, ...]]:
     """A square map's token numbers by rows, by columns and both reversed, each cut in `count`."""
     grid = torch.arange(side * side).view(side, side)
     rows, columns = grid.flatten(), grid.T.flatten()
-    return [order.tensor_split(count) for order in (rows, columns, rows.flip(0), columns.flip(0))]
+    # With more segments than tokens some are empty, but never the last.
+    cuts = [j * side * side // count for j in range(1, count)]
+    return [order.tensor_split(cuts) for order in (rows, columns, rows.flip(0), columns.flip(0))]
 
 
-class _MambaBlock(nn.Module):
+class MambaBlock(nn.Module):
     """What surrounds the scan. `order` (O, T) lists the tokens as each scan meets them."""
 
     order: Tensor
     positions: Tensor
+    activation: ClassVar[Any] = staticmethod(gelu)
 
     def __init__(self, side: int, channels: int, states: int, order: Tensor, outputs: int):
         super().__init__()
@@ -41,7 +44,7 @@ class _MambaBlock(nn.Module):
     def _enter(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         scanned, gate = self.branches(self.norm(tokens)).chunk(2, dim=-1)
         scanned = self.conv(scanned.mT.unflatten(2, (self._side, self._side))).flatten(2).mT
-        return gelu(scanned), gelu(gate)
+        return self.activation(scanned), self.activation(gate)
 
     def _spread(self, tokens: Tensor) -> Tensor:
         return tokens.index_select(1, self.order.flatten()).unflatten(1, (ORDERS, -1))
@@ -55,17 +58,22 @@ class _MambaBlock(nn.Module):
         return tokens + self.project(self.scan_norm(scanned) * gate)
 
 
-class Extractor(_MambaBlock):
+class Extractor(MambaBlock):
     """Distils a search map into k registers. Register j is scanned just after segment j."""
 
-    def __init__(self, side: int, channels: int, states: int, registers: int):
-        count = side * side
+    def __init__(self, side: int, channels: int, states: int, registers: int, segments: int = 0):
+        count, segments = side * side, segments or registers
+        after = torch.arange(count, count + registers).tensor_split(segments)
         order = [
-            torch.cat([pad(segment, (0, 1), value=count + j) for j, segment in enumerate(segments)])
-            for segments in scan_segments(side, registers)
+            torch.cat([part for pair in zip(parts, after, strict=True) for part in pair])
+            for parts in scan_segments(side, segments)
         ]
         super().__init__(side, channels, states, torch.stack(order), count + registers)
         self.register = nn.Parameter(0.3 * torch.randn(1, registers, 2 * channels))
+
+    def blank(self) -> Tensor:
+        """Zeros, shaped as one frame's registers."""
+        return torch.zeros_like(self.register)
 
     def forward(self, search: Tensor) -> tuple[Tensor, Tensor]:
         """(b, tokens, C) to the same, and this frame's (b, k, D) registers."""
@@ -98,7 +106,7 @@ class Template(NamedTuple):
     residue: Tensor  # (b, O, k, N, D): the state which that segment leaves
 
 
-class Retriever(_MambaBlock):
+class Retriever(MambaBlock):
     """Scans the bank into the template. Token j of each frame, oldest first, precedes segment j."""
 
     def __init__(self, side: int, channels: int, states: int, registers: int):
@@ -110,7 +118,7 @@ class Retriever(_MambaBlock):
             for segments in scan_segments(side, registers)
         ]
         super().__init__(side, channels, states, torch.stack(order), count)
-        self.bank_norm = nn.LayerNorm(2 * channels)
+        self.bank_norm: nn.Module = nn.LayerNorm(2 * channels)
 
     def prepare(self, tokens: Tensor) -> Template:
         scanned, gate = self._enter(tokens)
@@ -140,8 +148,9 @@ class Retriever(_MambaBlock):
             ),
         )
 
-    def forward(self, template: Template, bank: Bank) -> Tensor:
+    def forward(self, prepared: tuple[Tensor, ...], bank: Bank) -> Tensor:
         """The dynamic template, (b, tokens, C)."""
+        template = Template(*prepared)
         through_bank = decay_over(bank.steps.to(bank.state.dtype), self.ssm.rate)
         entering = recurrence(
             through_bank * template.carry, through_bank * template.residue + bank.state
@@ -154,9 +163,14 @@ class Retriever(_MambaBlock):
         state = self.ssm.log_rate.new_zeros(batch, ORDERS, self._segments[0], states, inner)
         return Bank(state, torch.zeros_like(state[:, :, :, 0], dtype=torch.float64))
 
-    def push(self, bank: Bank, registers: Tensor, repeats: Tensor | None = None) -> Bank:
-        """Store a frame's (b, k, D) registers: once, or `repeats` (b,) times at the same cost."""
+    def entry(self, registers: Tensor) -> Tensor:
+        """What a frame's (b, k, D) registers do to the bank: each slot's step and drive."""
         step, drive = self._bank_terms(registers)
+        return torch.cat([step.unsqueeze(-2), drive], dim=-2)
+
+    def push(self, bank: Bank, entry: Tensor, repeats: Tensor | None = None) -> Bank:
+        """Store a frame: once, or `repeats` (b,) times at the same cost."""
+        step, drive = entry[..., 0, :], entry[..., 1:, :]
         if repeats is not None:
             exponent = (step.unsqueeze(-2) * self.ssm.rate).clamp(max=-1e-12)
             drive = drive * (exponent * repeats.view(-1, 1, 1, 1, 1)).expm1() / exponent.expm1()
@@ -166,8 +180,8 @@ class Retriever(_MambaBlock):
         )
 
     def drop(self, bank: Bank, oldest: Tensor, full: Tensor) -> Bank:
-        """Take out the `oldest` frame's registers. `full` is 1, or 0 to leave the bank as it is."""
-        step, drive = self._bank_terms(oldest)
+        """Take out the `oldest` frame's entry. `full` is 1, or 0 to leave the bank as it is."""
+        step, drive = oldest[..., 0, :], oldest[..., 1:, :]
         steps = bank.steps - (full * step).double()
         remnant = decay_over(steps.to(step.dtype), self.ssm.rate) * drive
         return Bank(bank.state - full * remnant, steps)

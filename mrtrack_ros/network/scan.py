@@ -81,4 +81,6 @@ class StateSpace(nn.Module):
     def forward(self, u: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each token's own step, write and read vectors."""
         low_rank, write, read = (u @ self.select).split(self._sizes, dim=-1)
-        return nn.functional.softplus(low_rank @ self.to_step + self.step_bias), write, read
+        # Softplus, spelled out: ONNX Runtime's own is not vectorised, and ten times slower.
+        step = (low_rank @ self.to_step + self.step_bias).clamp(max=60).exp().log1p()
+        return step, write, read

@@ -59,6 +59,7 @@ class MrTrackNode(PerceptionNode[Params, Tracker]):
         if estimate.is_measurement and estimate.pixel:
             x, y = estimate.pixel.position.tolist()
             self._tip_pixel.publish(PointStamped(header=header, point=Point(x=x, y=y)))
+        hint = tracker.calibration.needle_in_plane(frame, scale)
         hinted = "unusable: not in probe_pose's frame, or stale" if self._needle.stamps else "none"
         return Answer(
             status={
@@ -66,7 +67,7 @@ class MrTrackNode(PerceptionNode[Params, Tracker]):
                 "reason": estimate.reason,
                 "track_id": str(estimate.track_id),
                 "confidence": f"{estimate.confidence:.3f}",
-                "needle_pose": hinted if tracker.hint(frame, scale) is None else "ok",
+                "needle_pose": hinted if hint is None else "ok",
             },
             good=estimate.state == "tracking",
             measured=estimate.is_measurement,

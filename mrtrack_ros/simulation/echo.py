@@ -31,7 +31,7 @@ class Echo:
         across = (
             np.arange(-round(_ABOVE * grain), _BELOW * grain, dtype=np.float32)[:, None] / grain
         )
-        width = log_uniform(rng, 0.6, 3.6)
+        width = log_uniform(rng, 0.6, 4.6)
         # A steep shaft reflects the beam away from the probe. The bevel still scatters it back.
         specular = 0.3 + 0.7 * math.exp(-((incidence / 0.75) ** 2))
         shaft_level = rng.uniform(0.2, 0.8) * specular * (0.2 if rng.random() < 0.2 else 1)
@@ -44,6 +44,11 @@ class Echo:
         )
         tip = _tip(rng, along, across, width, incidence, grain) * tip_level
         return cls(shaft, oblique, tip, grain)
+
+    @property
+    def ahead_px(self) -> Array:
+        """How far each column of a sprite is ahead of the tip."""
+        return np.arange(self.tip.shape[1]) - round(_BEHIND * self.grain)
 
     def place(
         self, sprite: Array, probe: Probe, tip: Array, heading: float, blur_px: float = 0.0
@@ -97,8 +102,20 @@ def _shaft(
     uneven = smooth_field(rng, along.shape, rng.uniform(6, 30) * grain, 1)
     reach = log_uniform(rng, 25, 400)
     shaft *= np.maximum(1 + rng.uniform(0, 0.35) * uneven, 0.1) * _bell(along / reach)
+    broken = rng.random() < 0.5
+    if broken:
+        # Stretches of a real shaft glint, often more brightly than the tip, with gaps between.
+        for _ in range(rng.integers(1, 5)):
+            glint = (along + rng.uniform(18, 120)) / rng.uniform(3, 14)
+            shaft += _bell(np.hypot(glint, across / width)) * rng.uniform(0.3, 1.2)
+        gap = _bell((along + rng.uniform(15, 45)) / rng.uniform(3, 12))
+        shaft *= 1 - rng.uniform(0, 1) * gap
     mottle = smooth_field(rng, shaft.shape, 4 * grain, 2 * grain)
-    return shaft * (1 + rng.uniform(0, 0.3) * mottle) * _step((along + _BEHIND - 20) / 8)
+    return (
+        shaft
+        * (1 + rng.uniform(0, 0.6 if broken else 0.3) * mottle)
+        * _step((along + _BEHIND - 20) / 8)
+    )
 
 
 def _tip(
@@ -111,7 +128,7 @@ def _tip(
 ) -> Array:
     """A blob spread along the wavefront or the shaft, with the true tip near its leading edge."""
     length = log_uniform(rng, 2, 9)
-    thickness = min(max(width, 1.2) * rng.uniform(0.9, 1.9), length, 5)
+    thickness = min(max(width, 1.2) * rng.uniform(0.9, 1.9), length, 6)
     tilt = incidence * rng.uniform(0.2, 1.1)
     behind, aside = length * rng.uniform(0, 1.3), thickness * rng.normal(0, 0.4)
     cos, sin = math.cos(tilt), math.sin(tilt)
@@ -125,4 +142,4 @@ def _tip(
         tail = _bell(lateral / (0.6 * length)) * _step(axial) * _bell(axial / rng.uniform(4, 12))
         blob += rng.uniform(0.2, 0.6) * tail * (1 + 0.5 * np.cos(axial * rng.uniform(1, 2)))
     mottle = smooth_field(rng, blob.shape, 4 * grain, 2.5 * grain)
-    return blob * (1 + rng.uniform(0, 0.3) * mottle)
+    return blob * (1 + rng.uniform(0, 0.45) * mottle)

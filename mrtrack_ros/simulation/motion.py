@@ -9,8 +9,10 @@ import numpy as np
 from sono_ros.arrays import Array
 from sono_ros.simulation.noise import log_uniform
 
-Protocol = Literal["ips", "ipm", "manual", "pause", "free"]
-"""Robotic with the probe still or moving; by hand; robotic with a ten-second rest; anything."""
+Protocol = Literal["ips", "ipm", "manual", "pause", "astray", "exchange", "free"]
+"""Robotic with the probe still or moving; by hand; robotic with a ten-second rest; robotic with a
+tip that leaves the plane; by hand, withdrawn and followed by a new needle; anything."""
+BY_HAND = ("manual", "exchange", "free")
 
 INSERTION_MM_S = 20.0
 STROKE_MM_S = 30.0
@@ -40,13 +42,21 @@ class Insertion:
         return float(np.interp(leg + part, knots, self.short_mm))
 
 
-def plan_insertion(rng: np.random.Generator, protocol: Protocol, travel_mm: float) -> Insertion:
-    """Start `travel_mm` short of the target, go in, and aspirate."""
-    legs = [(0.0, travel_mm), (travel_mm / INSERTION_MM_S, 0.0)]
-    if protocol == "manual":
-        for _ in range(12):
+def plan_insertion(
+    rng: np.random.Generator, protocol: Protocol, travel_mm: float, exit_mm: float, enters: bool
+) -> Insertion:
+    """Go in and aspirate, from `travel_mm` short of the target.
+
+    At `exit_mm` the needle is out of the picture. One that `enters` starts there.
+    """
+    start_mm = exit_mm if enters else travel_mm
+    legs = [(0.0, start_mm), (start_mm / INSERTION_MM_S, 0.0)]
+    if protocol in ("manual", "exchange"):
+        for _ in range(4 if enters or protocol == "exchange" else 12):
             half = 0.5 / rng.uniform(2, 3)
             legs += [(half, min(rng.uniform(10, 20), travel_mm)), (half, rng.uniform(0, 2))]
+        if protocol == "exchange":
+            legs += [(exit_mm / rng.uniform(30, 80), exit_mm), (rng.uniform(1, 2), exit_mm)]
     elif protocol == "free":
         for _ in range(12):
             here = legs[-1][1]
@@ -61,4 +71,14 @@ def plan_insertion(rng: np.random.Generator, protocol: Protocol, travel_mm: floa
             turn = int(rng.integers(2, 6))
             legs.insert(turn, (PAUSE_S, legs[turn - 1][1]))
     durations, short_mm = np.array(legs).T
-    return Insertion(np.cumsum(durations), short_mm, eased=protocol in ("manual", "free"))
+    return Insertion(np.cumsum(durations), short_mm, eased=protocol in BY_HAND)
+
+
+def plan_tilts(rng: np.random.Generator, protocol: Protocol, duration: float) -> Array:
+    """Seconds and, from 0 to 1, how far the needle is then tilted out of the image plane."""
+    knots = [(0.0, 0.0)]
+    tilts = protocol == "astray" or (protocol == "free" and rng.random() < 0.35)
+    while tilts and knots[-1][0] < duration:
+        for shortest, longest, tilt in ((1, 2.5, 0), (0.1, 0.6, 1), (0.5, 2, 1), (0.1, 0.6, 0)):
+            knots.append((knots[-1][0] + rng.uniform(shortest, longest), tilt))
+    return np.array(knots).T

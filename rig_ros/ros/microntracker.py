@@ -4,7 +4,6 @@ import sys
 import time
 from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import PoseStamped, TransformStamped, Vector3
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -13,9 +12,9 @@ from rig_ros.igtl import Transform
 from rig_ros.params import TrackerParams
 from rig_ros.plus_client import PlusClient
 from rig_ros.remote_clock import RemoteClock
-from sono_ros.calibration.model import BASE_FRAME, TRACKER_FRAME, read_calibration
+from sono_ros.calibration.model import TRACKER_FRAME, Calibration, read_calibration
 from sono_ros.errors import SonoError
-from sono_ros.geometry import rescaled, rigid
+from sono_ros.poses import Placed
 from sono_ros.ros.messages import pose_message, to_stamp
 from sono_ros.ros.parameters import declare_parameters, read_parameters
 from sono_ros.ros.process import ros_process
@@ -35,7 +34,7 @@ class MicronTrackerNode(Node):
             for tool in self._tools.values()
         }
         self._needle_tip = self.create_publisher(PoseStamped, "~/needle_tip", 20)
-        self._calibration = read_calibration(params.calibration)
+        self._calibration = Calibration(read_calibration(params.calibration))
         self._tf: Any = None
         if params.publish_tf:
             try:
@@ -77,16 +76,9 @@ class MicronTrackerNode(Node):
             link.transform.translation = Vector3(x=at.x, y=at.y, z=at.z)
             link.transform.rotation = pose.pose.orientation
             self._tf.publish(self._tf.msg_type(transforms=[link]))
-        file = self._calibration
-        if tool == "needle" and file and file.needle_tip_mm:
-            tip, frame_id = (
-                marker_to_tracker @ rigid(np.eye(3), np.array(file.needle_tip_mm) / 1000),
-                TRACKER_FRAME,
-            )
-            # In the frame that the probe's carrier is in, so that mrtrack can compare the two.
-            if file.carrier == "tcp" and file.tracker_to_base:
-                tip, frame_id = rescaled(np.array(file.tracker_to_base), 0.001) @ tip, BASE_FRAME
-            self._needle_tip.publish(pose_message(tip, stamp, frame_id))
+        marker = Placed(TRACKER_FRAME, marker_to_tracker)
+        if tool == "needle" and (tip := self._calibration.needle_tip(marker)):
+            self._needle_tip.publish(pose_message(tip.transform, stamp, tip.frame_id))
 
     def _report(self) -> None:
         markers = dict.fromkeys(self._poses, "hidden")

@@ -10,7 +10,7 @@ from sono_ros.calibration.file import CALIBRATION, CalibrationFile, Depth
 from sono_ros.calibration.plus import read_plus
 from sono_ros.calibration.ruler import SAME_BELOW
 from sono_ros.frames import Frame
-from sono_ros.geometry import apply, rigid
+from sono_ros.geometry import apply, rescaled, rigid
 from sono_ros.params import PerceptionParams
 from sono_ros.poses import Placed, PoseHistory
 
@@ -60,7 +60,7 @@ class Calibration:
         """The one that is set, or else the labelled clip's own."""
         if params.calibration or params.mm_per_px or not (folder / CALIBRATION).exists():
             return cls.from_params(params)
-        return cls(CalibrationFile.read(folder / CALIBRATION))
+        return cls(CalibrationFile.read(folder / CALIBRATION), params.video_delay)
 
     def scale_of(self, frame: Frame) -> tuple[Scale | None, str]:
         """The scale that holds for this screen, or why none does."""
@@ -102,6 +102,27 @@ class Calibration:
             return None, reason
         plane = self.plane_to_world(scale, poses.at(self.taken_at(stamp)))
         return plane, "" if plane else poses.why_none(self.taken_at(stamp))
+
+    def needle_in_plane(self, frame: Frame, scale: Scale | None) -> Array | None:
+        """Where `needle_pose` puts the tip, in the image plane's own x, y and z."""
+        if not (frame.needle and scale):
+            return None
+        if frame.needle.frame_id == scale.frame_id:
+            return frame.needle.transform[:3, 3]
+        plane = self.plane_to_world(scale, frame.carrier)
+        if plane and plane.frame_id == frame.needle.frame_id:
+            return apply(np.linalg.inv(plane.transform), frame.needle.transform[:3, 3])
+        return None
+
+    def needle_tip(self, marker: Placed) -> Placed | None:
+        """From the needle's marker. It is in the arm's frame if that is where the probe is."""
+        file = self.file
+        if not file.needle_tip_mm:
+            return None
+        tip = marker.transform @ rigid(np.eye(3), np.array(file.needle_tip_mm) / 1000)
+        if marker.frame_id == TRACKER_FRAME and file.carrier == "tcp" and file.tracker_to_base:
+            return Placed(BASE_FRAME, rescaled(np.array(file.tracker_to_base), 0.001) @ tip)
+        return Placed(marker.frame_id, tip)
 
     def taken_at(self, stamp: float) -> float:
         return stamp - (self.video_delay or 0)

@@ -13,6 +13,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
+from scipy.spatial.transform import Rotation
 
 from sono_ros.encodings import decode_message
 from sono_ros.errors import SonoError
@@ -39,6 +40,19 @@ def _types() -> Typestore:
 def is_bag(path: Path) -> bool:
     files = path.iterdir() if path.is_dir() else [path]
     return any(file.suffix in BAG_SUFFIXES or file.name == "metadata.yaml" for file in files)
+
+
+def find_bags(root: Path) -> list[Path]:
+    """The bags in or under `root`. Files that are not one bag's numbered parts are bags apart."""
+    if root.is_file():
+        return [root] if is_bag(root) else []
+    bags = set()
+    for file in (file for suffix in BAG_SUFFIXES for file in root.rglob(f"*{suffix}*")):
+        whole = (file.parent / "metadata.yaml").exists() or file.stem.startswith(
+            f"{file.parent.name}_"
+        )
+        bags.add(file.parent if whole else file)
+    return sorted(bags)
 
 
 class Bag:
@@ -135,17 +149,30 @@ class Bag:
             raise SonoError(f"Cannot read the bag {self.path}: {error}") from error
 
 
-def write_bag(path: Path, topic: str, frames: Iterable[Frame]) -> None:
-    """An mcap bag of mono8 or bgr8 images."""
-    types = _types().types
+def write_bag(path: Path, topic: str, frames: Iterable[Frame], video_delay: float = 0) -> None:
+    """An mcap bag of mono8 or bgr8 images, and of any poses that the frames carry."""
     with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as writer:
-        connection = writer.add_connection(topic, IMAGE, typestore=_types())
+        connect = cache(partial(writer.add_connection, typestore=_types()))
+
+        def write(name: str, kind: str, stamp: float, frame_id: str, **fields: Any) -> None:
+            stamp_ns = round(stamp * 1e9)
+            time = _make("builtin_interfaces/Time", *divmod(stamp_ns, 10**9))
+            message = _types().types[kind](_make("std_msgs/Header", time, frame_id), **fields)
+            writer.write(connect(name, kind), stamp_ns, _types().serialize_cdr(message, kind))
+
         for frame in frames:
-            stamp_ns = round(frame.stamp * 1e9)
-            stamp = types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9))
+            for name, placed in (("/probe_pose", frame.carrier), ("/needle_pose", frame.needle)):
+                if placed:
+                    at = _make("geometry_msgs/Point", *placed.transform[:3, 3])
+                    turn = Rotation.from_matrix(placed.transform[:3, :3]).as_quat()
+                    pose = _make("geometry_msgs/Pose", at, _make("geometry_msgs/Quaternion", *turn))
+                    write(name, POSE, frame.stamp - video_delay, placed.frame_id, pose=pose)
             width, height = frame.size
-            message = types[IMAGE](
-                header=types["std_msgs/msg/Header"](stamp, "ultrasound_image"),
+            write(
+                topic,
+                IMAGE,
+                frame.stamp,
+                "ultrasound_image",
                 height=height,
                 width=width,
                 encoding="mono8" if frame.image.ndim == 2 else "bgr8",
@@ -153,4 +180,7 @@ def write_bag(path: Path, topic: str, frames: Iterable[Frame]) -> None:
                 step=frame.image.size // height,
                 data=np.ravel(frame.image),
             )
-            writer.write(connection, stamp_ns, _types().serialize_cdr(message, IMAGE))
+
+
+def _make(kind: str, *fields: Any) -> Any:
+    return _types().types[kind.replace("/", "/msg/")](*fields)

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from sono_ros.arrays import Array
 from sono_ros.encodings import decode_compressed
-from sono_ros.errors import BadFrameError
+from sono_ros.errors import BadFrameError, SonoError
 from sono_ros.recordings.recording import Recording, Shot
+from sono_ros.tables import read_table
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".webp")
+STAMPS = "stamps.csv"
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -23,14 +25,26 @@ def list_images(folder: Path) -> list[Path]:
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(24), path.stem))
 
 
-def image_recording(path: Path, files: list[Path], fps: float) -> Recording:
-    def shots() -> Iterator[Shot]:
-        for index, file in enumerate(files):
-            yield Shot(index / fps, partial(read_image, file))
-
+def image_recording(path: Path, files: list[Path], fps: float | None) -> Recording:
+    """Without `fps`, stamps come from a `stamps.csv` among the images, or else are at 30 Hz."""
     numbered = all(file.stem.isdecimal() for file in files)
     numbers = [int(file.stem) for file in files] if numbered else None
-    return Recording(path, len(files), fps, shots, numbers)
+    rate = fps or 30.0
+    stamps = [index / rate for index in range(len(files))]
+    if numbers and not fps and (path / STAMPS).exists():
+        known = {
+            frame: stamp for _, (frame, stamp) in read_table(path / STAMPS, ("frame", "stamp"))
+        }
+        if missing := set(numbers) - known.keys():
+            raise SonoError(f"{path / STAMPS} has no stamp for frame {min(missing)}.")
+        stamps = [known[number] for number in numbers]
+        rate = (len(stamps) - 1) / (stamps[-1] - stamps[0]) if stamps[-1] > stamps[0] else rate
+
+    def shots() -> Iterator[Shot]:
+        for stamp, file in zip(stamps, files, strict=True):
+            yield Shot(stamp, partial(read_image, file))
+
+    return Recording(path, len(files), rate, shots, numbers)
 
 
 def read_image(path: Path) -> Array:

@@ -8,8 +8,6 @@ from sono_ros.recordings.images import IMAGE_SUFFIXES, image_recording, list_ima
 from sono_ros.recordings.recording import Recording
 from sono_ros.recordings.video import VIDEO_SUFFIXES, video_recording
 
-DEFAULT_FPS = 30.0
-
 
 def open_recording(path: Path, topic: str | None = None, fps: float | None = None) -> Recording:
     """A bag, a video, an image or a folder of images; or a folder with just one of those in it."""
@@ -21,10 +19,12 @@ def open_recording(path: Path, topic: str | None = None, fps: float | None = Non
         return Bag(path).recording(topic)
     if path.is_file():
         if path.suffix.lower() in IMAGE_SUFFIXES:
-            return image_recording(path, [path], fps or DEFAULT_FPS)
+            return image_recording(path, [path], fps)
         return video_recording(path, fps)
+    if (path / "frames").is_dir():
+        return open_recording(path / "frames", topic, fps)
     if images := list_images(path):
-        return image_recording(path, images, fps or DEFAULT_FPS)
+        return image_recording(path, images, fps)
     inside = [
         entry
         for entry in sorted(path.iterdir())

@@ -1,12 +1,15 @@
 """What every kind of recording offers."""
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from sono_ros.arrays import Array
+from sono_ros.errors import BadFrameError
 from sono_ros.frames import Frame
+from sono_ros.progress import progress
 
 
 @dataclass(frozen=True)
@@ -37,3 +40,12 @@ class Recording:
     def numbered(self) -> Iterator[tuple[int, Shot]]:
         """Each shot with the number that labels know it by: its file's, or else its place."""
         return zip(self.file_numbers or count(), self.shots(), strict=False)
+
+    def usable_frames(self) -> Iterator[tuple[int, Frame]]:
+        """Numbered, with progress. A frame that cannot be decoded is named and left out."""
+        shots = progress(self.numbered(), self.path.name, total=self.length)
+        for number, shot in shots:
+            try:
+                yield number, shot.frame()
+            except BadFrameError as error:
+                shots.write(f"Frame {number} is dropped: {error}.", sys.stderr)

@@ -1,17 +1,17 @@
 """Real ultrasound stills, used as simulated tissue."""
 
 from pathlib import Path
-from typing import Literal, get_args
+from typing import get_args
 
 import cv2
 import numpy as np
 
 from sono_ros.arrays import Array
+from sono_ros.datasets import Split
 from sono_ros.encodings import to_gray
 from sono_ros.errors import SonoError
 from sono_ros.recordings.images import list_images, read_image
 
-Split = Literal["train", "validation", "test"]
 _SHARES = {"train": (0.0, 0.75), "validation": (0.75, 0.85), "test": (0.85, 1.0)}
 _SMALLEST_PX = 64
 

@@ -1,16 +1,19 @@
 """What every training recipe has, and the way from one to a model folder."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
+from pydantic import Field
 from torch import nn
 
 from sono_ros.arrays import Array
+from sono_ros.datasets import clip_folders
 from sono_ros.errors import SonoError
 from sono_ros.files import share_path
+from sono_ros.reports import report
 from sono_ros.settings import Settings, read_yaml
 from sono_ros.simulation.stills import load_stills
 from sono_ros.training.loop import CHECKPOINT, Batches, Loss, Machine, fit
@@ -18,6 +21,8 @@ from sono_ros.training.schedule import Schedule
 from sono_ros.weights import CARD, ModelFolder, save_model
 
 R = TypeVar("R", bound="BaseRecipe")
+Validate = Callable[[Path, Sequence[Path], Path | None], tuple[str, dict[str, Any]]]
+"""A model, the data and the stills, to what it was scored on and its scores."""
 
 
 @dataclass(frozen=True)
@@ -27,43 +32,78 @@ class Lesson:
     loss: Loss
     initialise: Callable[[], None] = lambda: None
     """Called only if neither a checkpoint nor another model gives the first weights."""
+    clips: list[dict[str, Any]] = field(default_factory=list)
+    """What the card says of each recording that is learned from."""
 
 
 class BaseRecipe(Settings):
     kind: ClassVar[str]
+    label: ClassVar[str]
+    """What makes a folder a labelled clip."""
     architecture: Settings
     schedule: Schedule
+    real_share: float = Field(0.5, gt=0, le=1, description="Of each batch, if there are clips.")
 
-    def lesson(self, stills: Sequence[Array]) -> Lesson:
+    def lesson(self, stills: Sequence[Array], clips: Sequence[Path] = ()) -> Lesson:
         raise NotImplementedError
 
     @classmethod
-    def load(cls: type[R], name: str, **schedule: float | None) -> R:
-        """A preset or a YAML file, with any given values of its schedule replaced."""
+    def load(
+        cls: type[R], name: str, start_from: str | None = None, **changes: float | None
+    ) -> tuple[R, ModelFolder | None]:
+        """A preset or a YAML file with `changes`, and the model that it starts from, if any.
+
+        A recipe without an architecture fine-tunes: the shipped model, unless another is named.
+        """
         files = sorted(share_path("config", "training").glob(f"{cls.kind}_*.yaml"))
         presets = {file.stem.removeprefix(f"{cls.kind}_"): file for file in files}
         path = presets.get(name, Path(name))
         if not path.exists():
             raise SonoError(f"The recipe {name} is not a file, nor one of {', '.join(presets)}.")
-        values = cls.parse(read_yaml(path), path).model_dump()
-        values["schedule"] |= {key: value for key, value in schedule.items() if value is not None}
-        return cls.parse(values, "Options")
+        values, parent = read_yaml(path), None
+        if start_from or "architecture" not in values:
+            parent = ModelFolder.open(start_from or "", cls.kind)
+            values.setdefault("architecture", parent.card.architecture)
+        values = cls.parse(values, path).model_dump()
+        for key, value in changes.items():
+            if value is not None:
+                (values["schedule"] if key in Schedule.model_fields else values)[key] = value
+        return cls.parse(values, "Options"), parent
 
     def train(
-        self, out: Path, tissue: Path | None, start_from: Path | None, machine: Machine
+        self,
+        out: Path,
+        machine: Machine,
+        parent: ModelFolder | None = None,
+        tissue: Path | None = None,
+        data: Sequence[Path] = (),
+        validate: Validate | None = None,
     ) -> None:
         if (out / CARD).exists() and not (out / CHECKPOINT).exists():
             raise SonoError(f"{out} already holds a model. Choose another --out.")
-        stills = load_stills(tissue, "train")
-        run = self.model_dump(mode="json") | {"tissue_stills": len(stills), "started_from": None}
+        stills, clips = load_stills(tissue, "train"), []
+        for root in data:
+            if not (found := clip_folders(root, self.kind, self.label, "train")):
+                raise SonoError(
+                    f"{root} has no training clip with {self.label}. See `{self.kind} label`."
+                )
+            clips += found
         torch.manual_seed(self.schedule.seed)
-        lesson = self.lesson(stills)
-        if start_from is not None:
-            parent = ModelFolder.open(str(start_from), self.kind)
+        lesson = self.lesson(stills, clips)
+        run = self.model_dump(mode="json") | {"tissue_stills": len(stills), "clips": lesson.clips}
+        run["started_from"] = parent and {
+            "sha256": parent.card.sha256,
+            "training": parent.card.training,
+        }
+        if parent:
             parent.load_into(lesson.network)
-            run["started_from"] = {"sha256": parent.card.sha256, "training": parent.card.training}
         elif not (out / CHECKPOINT).exists():
             lesson.initialise()
-        if fit(lesson.network, lesson.batches, lesson.loss, self.schedule, out, run, machine):
-            del run["architecture"]
-            save_model(out, self.kind, lesson.network, self.architecture, run)
+        if not fit(lesson.network, lesson.batches, lesson.loss, self.schedule, out, run, machine):
+            return
+        del run["architecture"]
+        save_model(out, self.kind, lesson.network, self.architecture, run)
+        if validate:
+            scored_on, row = validate(out, data, tissue)
+            ModelFolder.open(str(out), self.kind).record_scores(scored_on, row)
+            report(f"Trained {out}. On {scored_on}:", [row])

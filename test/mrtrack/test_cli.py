@@ -77,6 +77,5 @@ def test_tracking_offline_needs_neither_ros_nor_torch(folder, tmp_path):
     script += "import mrtrack_ros.cli as cli; cli.main()"
     arguments = ["track", folder, "--out", tmp_path / "tips.csv"]
     subprocess.run([sys.executable, "-c", script, *arguments], check=True)
-    assert {(row["state"], row["x_px"]) for row in rows(tmp_path / "tips.csv")} == {
-        ("searching", "")
-    }
+    first, *later = rows(tmp_path / "tips.csv")
+    assert (first["state"], first["x_px"], len(later)) == ("searching", "", 11)

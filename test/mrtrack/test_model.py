@@ -14,17 +14,17 @@ def shipped(engine):
 
 
 def test_the_shipped_model_is_the_compact_preset(engine):
-    assert engine.size == Recipe.load("compact").architecture
+    assert engine.size == Recipe.load("compact")[0].architecture
 
 
 @torch.no_grad()
 def test_the_paper_preset_has_the_papers_sizes_and_runs():
-    size = Recipe.load("paper").architecture
+    size = Recipe.load("paper")[0].architecture
     network = MrTrack(size).eval()
     assert 85e6 < sum(p.numel() for p in network.backbone.parameters()) < 87e6
     state = Start(network)(torch.randn(1, 1, 192, 192))
-    reading, registers, *_ = Step(network)(torch.randn(1, 1, 384, 384), torch.zeros(1), *state)
-    assert registers.shape == (1, 8, 512)
+    reading, entry, *_ = Step(network)(torch.randn(1, 1, 384, 384), torch.zeros(1), *state)
+    assert entry.shape == (1, 4, 8, 1 + 16, 512)
     assert size.bank_length == 300
     assert reading.isfinite().all()
 
@@ -39,7 +39,7 @@ def test_the_exported_graph_reads_what_training_reads(engine):
     )
     trained = network.head.read(network(template, searches, torch.ones(1, 5))[0])
     memory = Memory(engine, template[0].numpy())
-    tips = [memory.read(search.numpy()).tip for search in searches[0]]
+    tips = [memory.step(search.numpy())[:2] for search in searches[0]]
     np.testing.assert_allclose(tips, trained.tip, atol=1e-4)
 
 
@@ -47,11 +47,11 @@ def test_a_frame_leaves_the_bank_after_its_length(engine):
     rng = np.random.default_rng(0)
     template, (usual, odd) = rng.random((6, 48, 48), "f4"), rng.random((2, 6, 96, 96), "f4")
     first, second = Memory(engine, template), Memory(engine, template)
-    first.read(usual)
-    second.read(5 * odd)
+    first.step(usual)
+    second.step(5 * odd)
     gaps = []
     for _ in range(engine.size.bank_length):
-        first.read(usual), second.read(usual)
+        first.step(usual), second.step(usual)
         gaps.append(np.abs(first._bank[1] - second._bank[1]).max())
     assert gaps[-2] > 1e-3
     assert gaps[-1] < 1e-6

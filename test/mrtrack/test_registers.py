@@ -35,10 +35,10 @@ def rescan(retriever, tokens, frames, side):
 
 def test_orders_are_rows_columns_and_both_reversed():
     orders = [[part.tolist() for part in order] for order in scan_segments(3, 2)]
-    assert orders[0] == [[0, 1, 2, 3, 4], [5, 6, 7, 8]]
-    assert orders[1] == [[0, 3, 6, 1, 4], [7, 2, 5, 8]]
-    assert orders[2] == [[8, 7, 6, 5, 4], [3, 2, 1, 0]]
-    assert orders[3] == [[8, 5, 2, 7, 4], [1, 6, 3, 0]]
+    assert orders[0] == [[0, 1, 2, 3], [4, 5, 6, 7, 8]]
+    assert orders[1] == [[0, 3, 6, 1], [4, 7, 2, 5, 8]]
+    assert orders[2] == [[8, 7, 6, 5], [4, 3, 2, 1, 0]]
+    assert orders[3] == [[8, 5, 2, 7], [4, 1, 6, 3, 0]]
 
 
 def test_each_register_is_scanned_after_its_segment():
@@ -60,17 +60,20 @@ def test_each_register_is_scanned_after_its_segment():
     )
 
 
-@pytest.mark.parametrize(("length", "count"), [(300, 3000), (1, 20), (7, 2000), (None, 500)])
-def test_the_folded_bank_equals_a_full_rescan(length, count):
-    retriever, tokens = Retriever(4, 8, 3, 3), torch.randn(1, 16, 8)
+@pytest.mark.parametrize(
+    ("length", "count", "k"), [(300, 3000, 3), (1, 20, 3), (7, 2000, 3), (None, 500, 3), (5, 9, 32)]
+)
+def test_the_folded_bank_equals_a_full_rescan(length, count, k):
+    retriever, tokens = Retriever(4, 8, 3, k), torch.randn(1, 16, 8)
     # Slow states, so that a frame which should have left the bank would still show.
     retriever.ssm.log_rate -= 3
     template, bank, frames = retriever.prepare(tokens), retriever.empty_bank(1), []
     for number in range(count):
         full = len(frames) == length
-        oldest = frames.pop(0) if full else torch.zeros(1, 3, 16)
-        frames.append(torch.randn(1, 3, 16))
-        bank = retriever.push(retriever.drop(bank, oldest, torch.tensor(float(full))), frames[-1])
+        oldest = frames.pop(0) if full else torch.zeros(1, k, 16)
+        frames.append(torch.randn(1, k, 16))
+        bank = retriever.drop(bank, retriever.entry(oldest), torch.tensor(float(full)))
+        bank = retriever.push(bank, retriever.entry(frames[-1]))
         if number in (0, 5, count // 2, count - 1):
             expected = rescan(retriever, tokens, frames, 4)
             torch.testing.assert_close(retriever(template, bank), expected, rtol=0, atol=1e-4)
@@ -78,7 +81,8 @@ def test_the_folded_bank_equals_a_full_rescan(length, count):
 
 
 def test_a_repeated_push_equals_that_many_pushes():
-    retriever, (first, second) = Retriever(3, 8, 2, 3), torch.randn(2, 1, 3, 16)
+    retriever = Retriever(3, 8, 2, 3)
+    first, second = map(retriever.entry, torch.randn(2, 1, 3, 16))
     start = one_by_one = retriever.push(retriever.empty_bank(1), first)
     for _ in range(40):
         one_by_one = retriever.push(one_by_one, second)

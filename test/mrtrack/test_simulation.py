@@ -1,4 +1,5 @@
 import math
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from sono_ros.simulation.stills import load_stills, split_rng
 
 
 def test_the_robotic_protocol_is_the_papers():
-    insertion = plan_insertion(split_rng("test", 0), "ips", 50)
+    insertion = plan_insertion(split_rng("test", 0), "ips", 50, 60, False)
     assert insertion(0) - insertion(1) == pytest.approx(20)
     assert [insertion(2.5 + n / 2) for n in range(11)] == pytest.approx([0, 15] * 5 + [0])
     assert insertion(2.6) == pytest.approx(3)
@@ -18,7 +19,7 @@ def test_the_robotic_protocol_is_the_papers():
 
 
 def test_a_hand_strokes_two_to_three_times_a_second():
-    turns = plan_insertion(split_rng("test", 0), "manual", 40).seconds[1::2]
+    turns = plan_insertion(split_rng("test", 0), "manual", 40, 60, False).seconds[1::2]
     assert np.all((np.diff(turns) >= 1 / 3) & (np.diff(turns) <= 1 / 2))
 
 
@@ -63,3 +64,21 @@ def test_no_still_is_in_two_splits(real_data):
     train, validation, test = ({still.tobytes() for still in split} for split in splits)
     assert sum(map(len, splits)) == 370
     assert not train & (validation | test)
+
+
+def test_a_tip_that_leaves_the_plane_leaves_a_shaft_that_ends_short():
+    scene = Scene(split_rng("test", 1), "astray", 200)
+    times = np.arange(0, scene.duration, 0.05)
+    time = max(times, key=lambda t: math.dist(scene.truth(t).tip, scene.truth(t).seen_end))
+    truth, echo = scene.truth(time), scene.render(time).astype(int) - scene.render(time, False)
+    rows, columns = np.nonzero(echo > 2)
+    assert not truth.in_view
+    assert np.hypot(*(np.column_stack([columns, rows]) - truth.tip).T).min() > 10
+
+
+def test_a_needle_is_withdrawn_before_the_next_enters():
+    scene = Scene(split_rng("test", 1), "exchange", 200)
+    truths = [scene.truth(time) for time in np.arange(0, scene.duration, 0.1)]
+    runs = [(seen, len(list(run))) for seen, run in groupby(t.in_view for t in truths)]
+    assert [seen for seen, _ in runs] == [True, False, True]
+    assert runs[1][1] >= 10

@@ -4,13 +4,18 @@ import cv2
 import numpy as np
 import pytest
 
+from mrtrack_ros.area import find_area
+from mrtrack_ros.engine import Memory
 from mrtrack_ros.params import Params
+from mrtrack_ros.simulation.scene import Scene
 from mrtrack_ros.tracker import Tracker
 from sono_ros.errors import BadFrameError, SonoError
 from sono_ros.frames import Frame
 from sono_ros.geometry import rigid
 from sono_ros.poses import Placed
+from sono_ros.recordings.inputs import open_recording
 from sono_ros.simulation.screen import Screen
+from sono_ros.simulation.stills import split_rng
 
 
 @pytest.fixture
@@ -43,11 +48,78 @@ def test_pixels_are_the_whole_screens_when_a_roi_is_set(engine, clip):
     assert "no scale" in last.reason
 
 
-def test_without_a_tip_it_waits_for_one(engine, clip):
+def test_without_auto_start_it_waits_for_the_operator(engine, clip):
+    tracker = Tracker(Params(auto_start=False), engine)
+    assert {(e.state, e.pixel) for e in feed(tracker, clip.images[:40])} == {("searching", None)}
+    tracker.select_tip(tuple(clip.tips[40]))
+    assert feed(tracker, clip.images[40:50], 40)[-1].state == "tracking"
+
+
+def test_it_finds_the_needle_unaided_on_a_whole_screen(engine, clip):
+    screen = Screen(clip.scene.probe)
+    estimates = feed(Tracker(Params(), engine), map(screen.show, clip.images[:40]))
+    assert [estimates[n].state for n in (0, 30, 39)] == ["searching", "tracking", "tracking"]
+    for estimate, tip in zip(estimates, clip.tips, strict=False):
+        if estimate.pixel:
+            assert math.dist(estimate.pixel.position, screen.place(tip)) * screen.mm_per_px < 3
+
+
+def test_the_picture_is_found_between_a_screens_text_and_ruler(clip, real_data):
+    screen = Screen(clip.scene.probe)
+    left, top, width, height = screen.roi
+    found = find_area(screen.show(clip.images[0]))
+    assert found == pytest.approx((left, top, left + width, top + height), abs=0.12 * height)
+    window = next(open_recording(real_data / "no_needle/moving_muscle_0.mp4").shots()).frame()
+    assert find_area(window.image) == pytest.approx((210, 40, 935, 624), abs=60)
+
+
+def test_a_click_wins_over_a_needle_that_was_found(engine, clip):
     tracker = Tracker(Params(), engine)
-    assert {(e.state, e.pixel) for e in feed(tracker, clip.images[:10])} == {("searching", None)}
-    tracker.select_tip(tuple(clip.tips[10]))
-    assert feed(tracker, clip.images[10:20], 10)[-1].state == "tracking"
+    found = feed(tracker, clip.images[:30])[-1]
+    tracker.select_tip(tuple(clip.tips[30] + (60, 60)))
+    clicked = feed(tracker, clip.images[30:31], 30)[0]
+    assert clicked.track_id == found.track_id + 1 == 2
+    assert math.dist(clicked.pixel.position, clip.tips[30] + (60, 60)) < 20
+
+
+@pytest.mark.parametrize("protocol", ["astray", "exchange"])
+def test_a_tip_that_is_gone_gives_nothing_until_one_is_back(engine, protocol):
+    scene = Scene(split_rng("validation", 3), protocol, 300, depth_mm=90)
+    truths = [scene.truth(time) for time in np.arange(0, scene.duration, 1 / 30)]
+    tracker = Tracker(Params(initial_tip=tuple(truths[0].tip)), engine)
+    estimates = feed(tracker, (scene.render(n / 30) for n in range(len(truths))))
+    pairs = [(e, t) for e, t in zip(estimates, truths, strict=True) if e.is_measurement]
+    assert max(math.dist(e.pixel.position, t.tip) for e, t in pairs) * scene.probe.mm_per_px < 3
+    assert "lost" in {e.state for e in estimates}
+    assert len(pairs) > 0.85 * sum(t.visible for t in truths)
+
+
+@pytest.mark.parametrize("rate", [10, 60])
+def test_rate_dropped_frames_repeats_and_gain_do_not_break_it(tracker, clip, rate):
+    rng, errors = np.random.default_rng(0), []
+    for time in np.arange(0, 3, 1 / rate):
+        if time and rng.random() < 0.2:
+            continue
+        image = cv2.convertScaleAbs(clip.scene.render(time), alpha=(1, 1.5, 0.7)[int(time)])
+        estimate = tracker.update(Frame(image, time))
+        assert tracker.update(Frame(image, time + 0.002)).repeated
+        tip = clip.scene.truth(time).tip
+        errors.append(
+            math.dist(estimate.pixel.position, tip) if estimate.is_measurement else np.nan
+        )
+    assert np.isnan(errors).mean() < 0.1
+    assert np.nanmax(errors) * clip.mm_per_px < 3
+
+
+def test_the_template_is_renewed_only_while_the_needle_moves(tracker, clip, monkeypatch):
+    renewed = []
+    monkeypatch.setattr(Memory, "replace_template", lambda _, template: renewed.append(template))
+    feed(tracker, clip.images[:50])
+    assert len(renewed) == 1
+    noise = np.random.default_rng(0).normal(0, 2, (90, *clip.images[0].shape))
+    resting = feed(tracker, (clip.images[49] + noise).clip(0, 255).astype("u1"), 50)
+    assert resting[-1].state == "tracking"
+    assert len(renewed) == 1
 
 
 def test_a_repeated_image_is_no_measurement(tracker, clip):
@@ -83,7 +155,7 @@ def test_a_needle_that_vanishes_gives_no_more_results(tracker, clip):
 def test_the_initial_tip_holds_only_for_its_own_picture(tracker, clip):
     first = feed(tracker, clip.images[:30])
     tracker.reset()
-    assert {e.state for e in feed(tracker, clip.images[30:40], 30)} == {"searching"}
+    assert {e.state for e in feed(tracker, clip.images[30:33], 30)} == {"searching"}
     for _ in range(2):
         again = feed(tracker, clip.images[:30])
         np.testing.assert_array_equal(again[-1].pixel.position, first[-1].pixel.position)

@@ -7,6 +7,7 @@ import torch
 import yaml
 from safetensors.torch import load_file
 
+from mrtrack_ros.network.graphs import Start, Step
 from mrtrack_ros.network.model import MrTrack
 from mrtrack_ros.training.losses import rd_terms, tracking_terms
 from mrtrack_ros.training.recipe import Recipe
@@ -18,7 +19,7 @@ from sono_ros.weights import ModelFolder
 
 @pytest.fixture
 def recipe():
-    return Recipe.load("compact", steps=4).model_copy(update={"sequences": 2, "frames": 3})
+    return Recipe.load("compact", steps=4)[0].model_copy(update={"sequences": 2, "frames": 3})
 
 
 def test_rd_loss_matches_its_formulas():
@@ -52,13 +53,13 @@ def test_a_later_frames_loss_reaches_an_earlier_frame_through_the_bank(recipe):
         k: torch.tensor(v) for k, v in Sequences(recipe.architecture, [], 0, 2, 3)(0, 0).items()
     }
     batch["located"][:] = torch.tensor([0.0, 0.0, 1.0])
-    votes, _ = network(batch["template"], batch["searches"].requires_grad_(), batch["repeats"])
+    votes, *_ = network(batch["template"], batch["searches"].requires_grad_(), batch["repeats"])
     tracking_terms(network.head, votes, batch)["heat"].backward()
     assert batch["searches"].grad[:, 0].abs().max() > 0
 
 
 def test_an_interrupted_run_ends_with_the_same_weights(recipe, tmp_path, monkeypatch):
-    recipe.train(tmp_path / "whole", None, None, Machine("cpu"))
+    recipe.train(tmp_path / "whole", Machine("cpu"))
     make_batch = Sequences.__call__
 
     def interrupted(self, step, rank):
@@ -68,22 +69,20 @@ def test_an_interrupted_run_ends_with_the_same_weights(recipe, tmp_path, monkeyp
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Sequences, "__call__", interrupted)
-        recipe.train(tmp_path / "resumed", None, None, Machine("cpu"))
+        recipe.train(tmp_path / "resumed", Machine("cpu"))
     with pytest.raises(SonoError, match="differs in frames"):
         recipe.model_copy(update={"frames": 2}).train(
             tmp_path / "resumed",
-            None,
-            None,
             Machine("cpu"),
         )
-    recipe.train(tmp_path / "resumed", None, None, Machine("cpu"))
+    recipe.train(tmp_path / "resumed", Machine("cpu"))
     weights = [load_file(tmp_path / run / "weights.safetensors") for run in ("whole", "resumed")]
     torch.testing.assert_close(*weights)
 
 
 def test_training_will_not_overwrite_a_finished_model(recipe, engine):
     with pytest.raises(SonoError, match="already holds a model"):
-        recipe.train(engine.folder.path, None, None, Machine("cpu"))
+        recipe.train(engine.folder.path, Machine("cpu"))
 
 
 def test_two_processes_fine_tune_under_torchrun(recipe, engine, tmp_path):
@@ -100,4 +99,20 @@ def test_two_processes_fine_tune_under_torchrun(recipe, engine, tmp_path):
     )
     card = ModelFolder.open(str(tmp_path / "model"), "mrtrack").card
     assert card.training["processes"] == 2
+    assert card.scores["data"] == "simulated validation seeds"
     assert card.training["started_from"]["sha256"] == engine.folder.card.sha256 != card.sha256
+
+
+@pytest.mark.parametrize("memory", ["transformer", "none"])
+def test_an_ablated_memory_reads_alike_in_training_and_step_by_step(recipe, memory):
+    torch.manual_seed(0)
+    network = MrTrack(recipe.architecture.model_copy(update={"memory": memory})).eval()
+    template, searches = torch.randn(1, 6, 48, 48), torch.randn(1, 3, 6, 96, 96)
+    trained = network.head.read(network(template, searches, torch.ones(1, 3))[0])
+    state, steps, blank, *encoded = Start(network)(template)
+    for search, tip in zip(searches.unbind(1), trained.tip, strict=True):
+        reading, _, state, steps = Step(network)(
+            search, torch.zeros(1), state, steps, blank, *encoded
+        )
+        torch.testing.assert_close(reading[:2], tip, atol=1e-4, rtol=0)
+    assert bool(state.any()) == (memory == "transformer")

@@ -137,7 +137,7 @@ def test_tip_world_is_true_and_stops_while_the_marker_is_hidden(command, tmp_pat
 
 def test_a_recorded_run_repeats_offline_with_its_clicks_and_skipped_frames(command, clip, tmp_path):
     params = {"calibration": calibration(tmp_path, clip.mm_per_px, "tcp"), "video_delay": 0.0}
-    with Harness("mrtrack", params) as node:
+    with Harness("mrtrack", params | {"auto_start": False}) as node:
         journal, pixels = node.listen(String, "journal"), node.listen(PointStamped, "tip_pixel")
         tips, setup, recorded = node.listen(PoseStamped, "tip_world"), [], []
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

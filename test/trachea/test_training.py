@@ -9,7 +9,7 @@ from trachea_ros.training.views import Views
 
 
 def test_the_shipped_model_has_the_presets_sizes(trachea_engine):
-    assert trachea_engine.size == Recipe.load("yolov8n").architecture
+    assert trachea_engine.size == Recipe.load("yolov8n")[0].architecture
 
 
 def test_batches_are_seeded_and_hold_both_classes_and_negatives(trachea_engine):
@@ -22,10 +22,10 @@ def test_batches_are_seeded_and_hold_both_classes_and_negatives(trachea_engine):
 @pytest.mark.parametrize("detector", ["yolov10n", "yolo11n"])
 def test_another_detector_trains_into_a_model_that_loads(detector, tmp_path, neck, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    recipe = Recipe.load("yolov8n", steps=2)
+    recipe, _ = Recipe.load("yolov8n", steps=2)
     size = recipe.architecture.model_copy(update={"detector": detector})
     recipe = recipe.model_copy(update={"architecture": size, "pictures": 2})
-    recipe.train(tmp_path / "model", None, None, Machine("cpu"))
+    recipe.train(tmp_path / "model", Machine("cpu"))
     engine = Engine(Params(model=str(tmp_path / "model")))
     assert engine.size.detector == detector
     assert engine.detect(size.shrink(neck.images[0])).detections == []

@@ -10,10 +10,9 @@ import numpy as np
 
 from sono_ros.arrays import Array
 from sono_ros.calibration.model import Calibration
-from sono_ros.encodings import to_gray
+from sono_ros.datasets import INDEX, Split, clip_folders, clip_name
 from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
-from sono_ros.recordings.images import list_images, read_image
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.recordings.recording import Recording
 from sono_ros.simulation.stills import load_stills, split_rng
@@ -21,6 +20,7 @@ from trachea_ros.labels import GAPS
 from trachea_ros.params import Params
 from trachea_ros.simulation.sweep import Domain, Sweep
 from trachea_ros.simulation.view import ASIDE_ABOVE
+from trachea_ros.truth import MASKS, masked_frames
 
 _ROWS, _FPS = 400, 30
 
@@ -42,42 +42,35 @@ class Clip:
 
 
 def labelled_clips(
-    root: Path, params: Params, topic: str | None, fps: float | None
+    root: Path,
+    params: Params,
+    topic: str | None = None,
+    fps: float | None = None,
+    split: Split | None = "test",
 ) -> Iterator[Clip]:
-    """Every folder under `root` that has `masks/`. A frame without a mask is not labelled."""
-    folders = sorted(path.parent for path in root.rglob("masks") if path.is_dir())
+    """One split of a data set, or each folder with `masks/`. Model-labelled masks are no truth."""
+    folders = clip_folders(root, "trachea", MASKS, split)
     if not folders:
-        raise SonoError(f"There is no folder called masks in or under {root}.")
+        where = f"its {split} split" if (root / INDEX).exists() else "or under it"
+        raise SonoError(f"{root} has no clip with {MASKS}/ in {where}. See `trachea label`.")
     for folder in folders:
-        name = root.resolve().name if folder == root else str(folder.relative_to(root))
-        frames = partial(_label, open_recording(folder, topic, fps), folder / "masks")
-        yield Clip(name, Calibration.for_clip(folder, params), frames)
+        frames = partial(_label, open_recording(folder, topic, fps), folder / MASKS)
+        yield Clip(clip_name(root, folder), Calibration.for_clip(folder, params), frames)
 
 
 def _label(recording: Recording, folder: Path) -> Iterator[Labelled]:
-    files = list_images(folder)
-    if not files or not all(file.stem.isdecimal() for file in files):
-        raise SonoError(f"{folder} should hold masks named by frame number, such as 000012.png.")
-    masks = {int(file.stem): file for file in files}
-    for number, shot in recording.numbered():
-        frame, file = shot.frame(), masks.pop(number, None)
-        mask = to_gray(read_image(file)) if file else None
-        if mask is not None and mask.shape != frame.image.shape[:2]:
-            raise SonoError(f"{file} is not the size of its frame, {frame.size}.")
-        yield Labelled(frame, mask)
-    if masks:
-        raise SonoError(
-            f"{folder} labels frame {min(masks)}, which {recording.path} does not have."
-        )
+    return (Labelled(*pair) for pair in masked_frames(recording, folder))
 
 
-def simulated_clips(count: int, tissue: Path | None, site: str) -> Iterator[Clip]:
-    """Test seeds of each domain. With `tissue`, its test stills also come alone, as negatives."""
-    stills = load_stills(tissue, "test")
+def simulated_clips(
+    count: int, tissue: Path | None, site: str, split: Split = "test"
+) -> Iterator[Clip]:
+    """Seeds of each domain. With `tissue`, its stills also come alone, as negatives."""
+    stills = load_stills(tissue, split)
     for number, domain in enumerate(get_args(Domain), 1):
         for seed in range(count):
             yield sweep_clip(
-                domain, Sweep(split_rng("test", seed, number, 1), domain, _ROWS, stills), site
+                domain, Sweep(split_rng(split, seed, number, 1), domain, _ROWS, stills), site
             )
     for still in stills:
         negative = Labelled(Frame(still, 0), np.zeros_like(still))

@@ -2,18 +2,25 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import cv2
 import numpy as np
 
 from sono_ros.arrays import Array
+from sono_ros.evaluation.timing import timing_scores
 from sono_ros.progress import progress
 from trachea_ros.estimate import Estimate, Landmark
 from trachea_ros.evaluation.clips import Clip, Labelled
-from trachea_ros.labels import TC, UNKNOWN
+from trachea_ros.labels import CC, TC, UNKNOWN
 from trachea_ros.tracker import Tracker
+
+Measures = dict[tuple[str, str], dict[str, list[float]]]
+"""For each group and method, every frame's values by name."""
+Watch = Callable[[str, str, Labelled, Estimate, dict[str, Any]], None]
+CLASSES = {"TC": (TC, TC), "CR": (CC, 255)}
+"""The detector's classes, and the mask's values in each."""
 
 
 def dice(first: Array, second: Array) -> float | None:
@@ -23,29 +30,47 @@ def dice(first: Array, second: Array) -> float | None:
 
 
 def is_misnumbered(landmark: Landmark, truth: Array) -> bool:
-    """Numbered, and not as the true shadow that covers most of its columns, if there is any."""
+    """Numbered, and not as the true shadow that covers most of its columns, if there is any.
+
+    A true ring without a number contradicts only the TC.
+    """
     if landmark.label > UNKNOWN:
         return False
     left, right = (round(landmark.pixel[0] + side * landmark.width_px / 2) for side in (-1, 1))
     labels = truth[:, max(left, 0) : right + 1].max(0)
-    return not labels.any() or bool(np.bincount(labels[labels > 0]).argmax() != landmark.label)
+    if not labels.any():
+        return True
+    true = np.bincount(labels[labels > 0]).argmax()
+    return bool(true != landmark.label if true < UNKNOWN else landmark.label == TC)
 
 
-def score(clips: Iterable[Clip], trackers: Mapping[str, Tracker]) -> list[dict[str, Any]]:
-    """One row for each group and tracker. All trackers see each frame in the same run."""
-    measures: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+def measure_all(
+    clips: Iterable[Clip], trackers: Mapping[str, Tracker], watch: Watch | None = None
+) -> Measures:
+    """All trackers see each frame in the same run. Several groups are followed by `all`."""
+    measures: Measures = defaultdict(lambda: defaultdict(list))
     for clip in progress(clips, "clips"):
-        for name, frame in _run(clip, trackers):
+        for name, frame in _run(clip, trackers, watch):
             for key, value in frame.items():
                 if value is not None:
                     measures[clip.group, name][key].append(float(value))
+    if len(measures) > len(trackers):
+        for (_, name), found in list(measures.items()):
+            for key, values in found.items():
+                measures["all", name][key] += values
+    return measures
+
+
+def score(measures: Measures) -> list[dict[str, Any]]:
     return [
         {"clips": group, "method": name} | _summarise(found)
         for (group, name), found in measures.items()
     ]
 
 
-def _run(clip: Clip, trackers: Mapping[str, Tracker]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _run(
+    clip: Clip, trackers: Mapping[str, Tracker], watch: Watch | None
+) -> Iterator[tuple[str, dict[str, Any]]]:
     for tracker in trackers.values():
         tracker.reset()
         tracker.calibration = clip.calibration
@@ -56,7 +81,10 @@ def _run(clip: Clip, trackers: Mapping[str, Tracker]) -> Iterator[tuple[str, dic
             began = time.perf_counter()
             estimate = tracker.update(truth.frame)
             seconds = time.perf_counter() - began
-            yield name, {"seconds": seconds} | _measure(estimate, truth, tc_seen)
+            found = _measure(estimate, truth, tc_seen)
+            if watch and found:
+                watch(clip.group, name, truth, estimate, found)
+            yield name, {"seconds": seconds} | found
 
 
 def _measure(estimate: Estimate, truth: Labelled, tc_seen: bool) -> dict[str, Any]:
@@ -70,6 +98,10 @@ def _measure(estimate: Estimate, truth: Labelled, tc_seen: bool) -> dict[str, An
         "site": estimate.site is not None,
         "site_aside": estimate.site is not None and truth.off_midline,
     }
+    for kind, limits in CLASSES.items():
+        found[f"dice_{kind}"] = dice(
+            *(cv2.inRange(m, *map(np.array, limits)) for m in (estimate.mask, truth.mask))
+        )
     if estimate.site and truth.site_px is not None and estimate.scale:
         miss_mm = 1000 * np.abs(estimate.scale.px_to_m @ (estimate.site.pixel - truth.site_px))
         found["along"], found["depth"] = miss_mm
@@ -83,11 +115,11 @@ def _summarise(found: Mapping[str, list[float]]) -> dict[str, Any]:
     return {
         "frames": len(found["wrong"]),
         "dice": mean("dice"),
+        **{f"dice_{kind}": mean(f"dice_{kind}") for kind in CLASSES},
         "wrong_%": mean("wrong", 100),
         "numbered_%": mean("numbered", 100),
         "sites": int(sum(found["site"])),
         "sites_aside": int(sum(found["site_aside"])),
         "site_along_mm": mean("along"),
         "site_depth_mm": mean("depth"),
-        "fps": 1 / float(np.mean(found["seconds"])),
-    }
+    } | timing_scores(np.array(found["seconds"]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import ClassVar
 
 from pydantic import Field
@@ -13,14 +14,21 @@ from sono_ros.training.recipe import BaseRecipe, Lesson
 from trachea_ros.architecture import Architecture
 from trachea_ros.network.model import Networks
 from trachea_ros.training.views import Views
+from trachea_ros.truth import MASKS
 
 
 class Recipe(BaseRecipe):
     kind: ClassVar[str] = "trachea"
+    label: ClassVar[str] = MASKS
     architecture: Architecture
     pictures: int = Field(gt=1, description="Pictures in each process's batch.")
+    hybrid: bool = Field(True, description="Simulate the wild domain beside the controlled one.")
 
-    def lesson(self, stills: Sequence[Array]) -> Lesson:
+    def views(self, stills: Sequence[Array], clips: Sequence[Path] = ()) -> Views:
+        size, seed = self.architecture, self.schedule.seed
+        return Views(size, stills, seed, self.pictures, self.hybrid, clips, self.real_share)
+
+    def lesson(self, stills: Sequence[Array], clips: Sequence[Path] = ()) -> Lesson:
         network = Networks(self.architecture)
         # Built at the first step, when the network is on its device.
         criterion = cache(network.detector.yolo.init_criterion)
@@ -45,5 +53,5 @@ class Recipe(BaseRecipe):
                 "shadow": cross_entropy(shadow, batch["shadow"], outlined),
             }
 
-        batches = Views(self.architecture, stills, self.schedule.seed, self.pictures)
-        return Lesson(network, batches, loss)
+        views = self.views(stills, clips)
+        return Lesson(network, views, loss, clips=views.labelled.cards)

@@ -1,6 +1,7 @@
-"""Training pictures: simulated necks from anywhere along them, and tissue without a trachea."""
+"""Training pictures: simulated necks, tissue without a trachea, and a lab's own frames."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -17,6 +18,7 @@ from trachea_ros.simulation.neck import Neck
 from trachea_ros.simulation.scanner import Scanner
 from trachea_ros.simulation.sweep import draw_columns, in_air
 from trachea_ros.simulation.view import ASIDE_ABOVE, MIDLINE_BELOW, View
+from trachea_ros.training.stills import LabelledStills
 
 _MOST_BOXES, _NARROWEST_MM, _NEGATIVES = 20, 1.0, 0.2
 _UNKNOWN = -1.0
@@ -25,21 +27,38 @@ _UNKNOWN = -1.0
 class Views:
     """Batches that depend only on the seed, the step and the process's rank."""
 
-    def __init__(self, size: Architecture, stills: Sequence[Array], seed: int, batch: int):
+    def __init__(
+        self,
+        size: Architecture,
+        stills: Sequence[Array],
+        seed: int,
+        batch: int,
+        hybrid: bool = True,
+        clips: Sequence[Path] = (),
+        real_share: float = 0.0,
+    ):
         self._size, self._stills, self._seed, self._batch = size, stills, seed, batch
-        self._rows = round(1.5 * size.height_px)
+        self._rows, self._hybrid = round(1.5 * size.height_px), hybrid
+        self.labelled, self._real_share = (
+            LabelledStills(clips, self._rows),
+            real_share * bool(clips),
+        )
         self._necks = Takes(
-            lambda rng: Neck(rng, self._rows, stills, wild=rng.random() < 0.7), seed
+            lambda rng: Neck(rng, self._rows, stills, wild=rng.random() < 0.7 * hybrid), seed
         )
 
     def __call__(self, step: int, rank: int) -> dict[str, Array]:
         samples = []
         for slot in range(self._batch):
             rng = split_rng("train", self._seed, rank, slot, step, 1)
-            negative = rng.random() < _NEGATIVES
-            samples.append(
-                self._negative(rng) if negative else self._neck(rng, self._necks(step, rank, slot))
-            )
+            if self._real_share and rng.random() < self._real_share:
+                # Nobody has said whether these are on the midline.
+                picture, shadows = self.labelled.draw(rng)
+                samples.append(self._sample(rng, picture, shadows, (bool(shadows), _UNKNOWN)))
+            elif rng.random() < _NEGATIVES:
+                samples.append(self._negative(rng))
+            else:
+                samples.append(self._neck(rng, self._necks(step, rank, slot)))
         return {key: np.array([sample[key] for sample in samples], "f4") for key in samples[0]}
 
     def _neck(self, rng: np.random.Generator, neck: Neck) -> dict[str, Array]:
@@ -54,7 +73,7 @@ class Views:
             aside=min(aside, 1),
             turn=rng.uniform(0, 7),
         )
-        scanner = Scanner(rng, view.shape, wild=rng.random() < 0.5)
+        scanner = Scanner(rng, view.shape, wild=rng.random() < 0.5 * self._hybrid)
         picture, parts = (
             scanner.display(rng, view.brightness(rng.uniform(0.015, 0.13))),
             view.parts(),
@@ -97,7 +116,9 @@ class Views:
             pattern = tissue.speckle(rng, probe.shape, tissue.PointSpread.draw(rng, probe.grain))
             beams = beams + rng.uniform(0, 0.1) * pattern * np.clip(0.2 + 2.2 * beams, 0, 1.3)
         brightness = probe.scan_convert(beams.astype("f4")) * probe.field_of_view
-        picture = Scanner(rng, probe.shape, wild=rng.random() < 0.5).display(rng, brightness)
+        picture = Scanner(rng, probe.shape, wild=rng.random() < 0.5 * self._hybrid).display(
+            rng, brightness
+        )
         return self._sample(rng, picture, [], (0, _UNKNOWN))
 
     def _sample(
@@ -113,8 +134,10 @@ class Views:
             np.array([0, 0, 1, 1]),
             small * 0,
         )
+        shadows, whole = shadows[:_MOST_BOXES], np.zeros_like(picture)
         chosen = rng.integers(max(len(shadows), 1))
         for number, (kind, mask) in enumerate(shadows):
+            whole |= mask
             x, y, width, height = cv2.boundingRect(mask)
             boxes[number] = kind, *np.array([x + width / 2, y + height / 2, width, height]) / size
             if number == chosen:
@@ -125,6 +148,7 @@ class Views:
                 )
         return {
             "picture": small[None],
+            "mask": cv2.resize(whole, small.shape[::-1])[None],
             "boxes": boxes,
             "view": np.array(view),
             "crop": crop_around(small, crop_box)[None],

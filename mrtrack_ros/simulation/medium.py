@@ -51,6 +51,12 @@ class Medium:
             detail += patches * smooth_field(rng, probe.shape, 16 * grain, 8 * grain)
             strength = contrast * np.clip(0.35 + 2 * self._anatomy, 0.1, 1.5)
             self._slices.append(self.speckle * strength + probe.scan_convert(detail))
+        if restless and rng.random() < 0.4:
+            # Whole fibres drift into the plane too, as in working muscle.
+            fibres = self._anatomy - cv2.blur(self._anatomy, (round(9 * grain),) * 2)
+            self._slices[0] += rng.uniform(0.4, 1) * fibres
+            self._slices[1] += rng.uniform(0.4, 1) * fibres[::-1, ::-1]
+            self._anatomy -= 0.4 * fibres
         unrest = log_uniform(rng, 0.3, 4) if restless else 1.0
         self._elevation = Wander(rng, unrest * rng.uniform(0.05, 0.3 + 0.1 * sway), 0.1, 1.2)
 
@@ -68,10 +74,18 @@ class Medium:
             )
             for _ in range(2)
         ]
+        if restless and rng.random() < 0.35:
+            # One layer slides over another.
+            slope, (x, y) = rng.normal(0, 0.2), self.knots.transpose(2, 0, 1)
+            below = y - rng.uniform(0.1, 0.8) * probe.height - slope * (x - probe.width / 2)
+            layer = np.tanh(below / (log_uniform(rng, 3, 30) * grain)) + rng.uniform(-1, 1)
+            slide = Wander(rng, rng.uniform(2, 9) * grain, 0.3, 1.5)
+            self._modes.append((slide, np.dstack([layer, slope * layer])))
         self._gain = tissue.depth_gain(rng, probe) * 255
         self._flicker = Wander(rng, rng.uniform(0, 0.04) * unrest, 0.3, 8)
         noise = rng.standard_normal((2 * probe.height, probe.width), dtype=np.float32)
         self._noise = spread.blur(noise) * (log_uniform(rng, 0.005, 0.07) * grain)
+        self._boiling = rng.uniform(0, 6) * (rng.random() < 0.4)
 
     def embed(self, echo: Array) -> None:
         """Add something that moves with the tissue from now on."""
@@ -101,5 +115,7 @@ class Medium:
     def display(self, seconds: float, brightness: Array) -> Array:
         """The scanner's uint8 picture: electronic noise, gain and the field of view."""
         row = np.random.default_rng(round(abs(seconds) * 1e4)).integers(self._probe.height)
-        noisy = np.maximum(brightness + self._noise[row : row + self._probe.height], 0)
+        noise = self._noise[row : row + self._probe.height]
+        # Speckle that boils from frame to frame does so most where it is bright.
+        noisy = np.maximum(brightness + noise * (1 + self._boiling * (brightness - 0.15)), 0)
         return cv2.convertScaleAbs(noisy * self._gain, alpha=1 + self._flicker(seconds))

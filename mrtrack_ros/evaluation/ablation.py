@@ -1,0 +1,78 @@
+"""The MrTrack paper's ablations, on the compact network and simulation."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+
+from mrtrack_ros.evaluation.follower import tracker_follower
+from mrtrack_ros.evaluation.simulated import simulated_clips
+from mrtrack_ros.evaluation.traces import trace
+from mrtrack_ros.network.model import MrTrack
+from mrtrack_ros.params import Params
+from mrtrack_ros.training.recipe import Recipe
+from sono_ros.evaluation.spread import mean_and_error
+from sono_ros.training.loop import Machine
+from sono_ros.weights import CARD, WEIGHTS, ModelFolder, save_model
+
+_PROTOCOLS = ("ips", "ipm", "manual")
+VARIANTS: dict[str, dict[str, Any]] = {
+    "baseline": {},
+    "L=100": {"bank_length": 100},
+    "L unbounded": {"bank_length": None},
+    "k=2": {"registers": 2},
+    "k=32": {"registers": 32},
+    "transformer": {"memory": "transformer"},
+    "no register": {"memory": "none"},
+    "no RD loss": {},
+}
+
+
+def ablate_all(
+    work: Path, steps: int, seeds: int, scenes: int, tissue: Path | None, device: str
+) -> list[dict[str, Any]]:
+    """Each variant starts with the shipped backbone and head, and a new extractor and retriever."""
+    methods = {}
+    for number, name in enumerate(VARIANTS):
+        for seed in range(seeds):
+            out = work / f"{steps}-steps" / f"variant{number}-seed{seed}"
+            if not (out / CARD).exists():
+                _train(name, out, steps, seed, tissue, device)
+            methods[f"{name}/{seed}"] = tracker_follower(Params(model=str(out), device=device))
+    clips = (clip for clip in simulated_clips(scenes, tissue) if clip.group in _PROTOCOLS)
+    traces = trace(clips, methods)
+
+    def errors(name: str, groups: tuple[str, ...]) -> Any:
+        """Each scene's mean error, as (scenes, seeds)."""
+        own = [t for t in traces if t.method.startswith(f"{name}/") and t.group in groups]
+        return np.reshape([t["miss_mm"].mean() for t in own], (-1, seeds))
+
+    return [
+        {"variant": name}
+        | {group: mean_and_error(errors(name, (group,))) for group in _PROTOCOLS}
+        | {
+            "less baseline": mean_and_error(
+                errors(name, _PROTOCOLS) - errors("baseline", _PROTOCOLS)
+            )
+        }
+        | {"by seed": " ".join(f"{mm:.2f}" for mm in errors(name, _PROTOCOLS).mean(0))}
+        for name in VARIANTS
+    ]
+
+
+def _train(name: str, out: Path, steps: int, seed: int, tissue: Path | None, device: str) -> None:
+    rd_weight = 0 if name in ("no RD loss", "no register") else None
+    recipe, shipped = Recipe.load("tune", steps=steps, seed=seed, rd_weight=rd_weight)
+    assert shipped
+    size = recipe.architecture.model_copy(update=VARIANTS[name] | {"finder": 0})
+    torch.manual_seed(seed)
+    network, weights = MrTrack(size), load_file(shipped.path / WEIGHTS)
+    kept = {key: weights[key] for key in weights if key.startswith(("backbone.", "head."))}
+    network.load_state_dict(kept, strict=False)
+    save_model(out / "start", "mrtrack", network, size, shipped.card.training)
+    parent = ModelFolder.open(str(out / "start"), "mrtrack")
+    recipe.model_copy(update={"architecture": size}).train(
+        out, Machine(device, 1, 1), parent, tissue
+    )

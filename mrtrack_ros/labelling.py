@@ -1,0 +1,93 @@
+"""Add a recording to a data set, with its tips from the rig or from a CSV."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from mrtrack_ros.evaluation.clips import folder_clip
+from mrtrack_ros.evaluation.follower import tracker_follower
+from mrtrack_ros.evaluation.traces import trace
+from mrtrack_ros.labels import TIPS, read_tips
+from mrtrack_ros.params import Params
+from mrtrack_ros.projection import Projection
+from sono_ros.arrays import Array
+from sono_ros.calibration.model import Calibration, Scale
+from sono_ros.datasets import CONTACT_SHEET, Index, name_for, new_clip, store_frames, store_scale
+from sono_ros.drawing import GREEN, canvas, contact_sheet, evenly
+from sono_ros.errors import SonoError
+from sono_ros.recordings.images import read_image
+from sono_ros.recordings.inputs import open_recording
+from sono_ros.tables import csv_writer
+
+
+def label_recording(source: Path, root: Path, params: Params, options: dict[str, Any]) -> list[str]:
+    """Returns what the operator should know."""
+    recording = open_recording(source, options["topic"], options["fps"])
+    given = read_tips(Path(options["tips"])) if options["tips"] else None
+    rig = (
+        None
+        if given
+        else Projection(recording, params, options["pose_topic"], options["needle_topic"])
+    )
+    calibration = rig.calibration if rig else Calibration.for_clip(source, params)
+    tips: dict[int, Array] = {}
+    scales: list[Scale | None] = []
+
+    def pictures() -> Iterator[tuple[int, float, Array]]:
+        for number, frame in recording.usable_frames():
+            area, corner = frame.area(params.roi)
+            tip = rig.tip(frame) if rig else (given or {}).pop(number, None)
+            if tip is not None:
+                tips[number] = tip = tip - corner
+                if (tip < -0.5).any() or (tip > area.shape[1::-1]).any():
+                    raise SonoError(f"The tip of frame {number} is outside its picture.")
+                scales.append(calibration.scale_of(frame)[0])
+            yield number, frame.stamp, area
+
+    name = name_for(source, options["name"])
+    with new_clip(root, "mrtrack", name, options["split"]) as folder:
+        store_frames(folder, pictures())
+        notes = [f"Left out {n} frames: {why}." for why, n in rig.left_out.items()] if rig else []
+        if given:
+            raise SonoError(f"{options['tips']} labels frame {min(given)}, which {source} lacks.")
+        if len(tips) < 2:
+            raise SonoError(" ".join([f"{source} gives fewer than two labels.", *notes]))
+        if len(set(scales)) > 1:
+            raise SonoError(f"The scanner's depth changes within {source}. Cut it there.")
+        store_scale(folder, scales[0])
+        with csv_writer(folder / TIPS, ("frame", "x_px", "y_px")) as writer:
+            writer.writerows(
+                {"frame": n, "x_px": f"{x:.2f}", "y_px": f"{y:.2f}"} for n, (x, y) in tips.items()
+            )
+        contact_sheet(
+            folder / CONTACT_SHEET, {n: _close_up(folder, n, tips[n]) for n in evenly(tips)}
+        )
+        notes += [*([rig.trust()] if rig else []), _compare(folder)]
+    split = Index.read(root, "mrtrack").clips[name]
+    done = f"Added {name} to the {split} split of {root}, with {len(tips)} labels."
+    return [done, *notes, f"Check them in {root / name / CONTACT_SHEET}."]
+
+
+def _close_up(folder: Path, number: int, tip: Array) -> Array:
+    image = read_image(folder / "frames" / f"{number:06d}.png")
+    side = min(image.shape[:2]) // 2
+    picture, size = canvas(cv2.getRectSubPix(image, (side * 4 // 3, side), tip.tolist()))
+    cv2.circle(
+        picture, (side * 2 // 3, side // 2), round(10 * size), GREEN, round(size), cv2.LINE_AA
+    )
+    return picture
+
+
+def _compare(folder: Path) -> str:
+    """A second opinion. A wrong delay or calibration shows as a large or a steady distance."""
+    params = Params()
+    (found,) = trace([folder_clip(folder, "", params)], {"": tracker_follower(params)})
+    tracking = found["tracking"] > 0
+    if not tracking.any():
+        return "The shipped tracker sees no needle at these labels."
+    px, mm = (float(np.median(found[name][tracking])) for name in ("miss_px", "miss_mm"))
+    distance = f"{px:.1f} px" if np.isnan(mm) else f"{mm:.1f} mm"
+    return f"The shipped tracker follows {tracking.mean():.0%} of them, at a median {distance}."

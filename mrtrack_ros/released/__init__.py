@@ -1,0 +1,1 @@
+"""The network that the MrTrack authors released, which differs from their paper's."""

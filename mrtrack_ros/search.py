@@ -1,0 +1,89 @@
+"""Find a needle unaided. The finder proposes a tip, which must then behave like one."""
+
+import math
+from collections import deque
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mrtrack_ros.area import Area, find_area, whole
+from mrtrack_ros.engine import Engine
+from mrtrack_ros.overview import Overview
+from mrtrack_ros.params import Params
+from mrtrack_ros.track import Track
+from sono_ros.arrays import Array
+from sono_ros.calibration.model import Scale
+from sono_ros.geometry import unit
+
+_PROPOSE_ABOVE, _SURE_ABOVE = 0.3, 0.5
+_AREA_EVERY_S, _EVIDENCE_S, _LEAST_FRAMES = 1.0, 0.7, 4
+# In window sides.
+_SAME_PLACE, _LEAST_TRAVEL = 0.07, 0.05
+
+
+@dataclass
+class _Candidate:
+    track: Track
+    doubted_s: float = 0.0
+    evidence: deque[tuple[float, Array]] = field(default_factory=deque)
+    """When both networks were sure of it, and where in the tissue it then was."""
+
+
+class Search:
+    """It lasts while there is no needle to follow. Pixels are those of the images it is given."""
+
+    def __init__(self, engine: Engine, params: Params):
+        self._engine, self._params = engine, params
+        self._area: Area | None = None
+        self._now = self._area_due = self._followed_at = 0.0
+        self._candidate: _Candidate | None = None
+
+    def advance(self, image: Array, elapsed_s: float, scale: Scale | None) -> Track | None:
+        """A needle, once one has proved itself. It has been followed into this frame."""
+        self._now += elapsed_s
+        area = self._keep_area(image)
+        if not self._overview.add(area.of(image), elapsed_s):
+            return None
+        point, chance = self._engine.find(self._overview.cues())
+        tip = self._overview.to_area(point) + area.corner
+        if candidate := self._candidate:
+            track = candidate.track
+            track.window.look(image)
+            track.advance(image, self._now - self._followed_at)
+            self._followed_at = self._now
+            agreed = math.dist(tip, track.tip.position) < _SAME_PLACE * track.window.side_px
+            if agreed and min(chance, track.confidence) > _SURE_ABOVE and self._proves(candidate):
+                self._candidate = None
+                return track
+            candidate.doubted_s = 0 if agreed else candidate.doubted_s + elapsed_s
+            if agreed or (candidate.evidence and candidate.doubted_s < 0.2):
+                return None
+        self._candidate, self._followed_at = None, self._now
+        if chance > _PROPOSE_ABOVE:
+            side_px = area.window_px(image, scale)
+            self._candidate = _Candidate(Track(self._engine, self._params, image, tip, side_px))
+        return None
+
+    def _keep_area(self, image: Array) -> Area:
+        """It grows as more of the picture lights up, and starts anew after a blank screen."""
+        if self._area is None or self._now >= self._area_due:
+            self._area_due = self._now + _AREA_EVERY_S
+            found, known = whole(image) if self._params.roi else find_area(image), self._area
+            if known and known != whole(image):
+                found = found.joined(known)
+            if not known or np.abs(found.size / known.size - 1).max() > 0.15:
+                self._area, self._overview = found, Overview(found.of(image).shape)
+        assert self._area
+        return self._area
+
+    def _proves(self, candidate: _Candidate) -> bool:
+        """Fascia and bone move with the tissue. A needle travels through it, along its shaft."""
+        track, evidence = candidate.track, candidate.evidence
+        evidence.append((self._now, track.in_tissue))
+        while self._now - evidence[0][0] > _EVIDENCE_S:
+            evidence.popleft()
+        if len(evidence) < _LEAST_FRAMES:
+            return False
+        axes = np.array([unit(track.tip.heading), unit(track.tip.heading + math.pi / 2)])
+        along, across = np.ptp(np.array([place for _, place in evidence]) @ axes.T, axis=0)
+        return bool(along > max(_LEAST_TRAVEL, 2 * across))

@@ -1,0 +1,1 @@
+"""What both evaluations share: thresholds, timing and the HTML report."""

@@ -1,0 +1,135 @@
+"""Add a recording to a data set, and later its annotations."""
+
+import shutil
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from sono_ros.arrays import Array
+from sono_ros.calibration.model import Calibration
+from sono_ros.datasets import (
+    CONTACT_SHEET,
+    Index,
+    name_for,
+    new_clip,
+    store_frames,
+    store_scale,
+    write_png,
+)
+from sono_ros.drawing import contact_sheet, evenly
+from sono_ros.encodings import to_gray
+from sono_ros.errors import SonoError
+from sono_ros.files import written_whole
+from sono_ros.progress import progress
+from sono_ros.recordings.images import list_images, read_image
+from sono_ros.recordings.inputs import open_recording
+from trachea_ros.labelling.annotations import read_annotations
+from trachea_ros.overlay import tinted
+from trachea_ros.params import Params
+from trachea_ros.truth import MASKS, SPREAD
+
+ANNOTATE = "annotate"
+_SAM2_PX = 256
+
+
+def label_recording(source: Path, root: Path, params: Params, options: dict[str, Any]) -> list[str]:
+    """Returns what the operator should know."""
+    name, annotations = name_for(source, options["name"]), options["annotations"]
+    folder, notes = root / name, []
+    if not (annotations and name in Index.read(root, "trachea").clips and folder.exists()):
+        with new_clip(root, "trachea", name, options["split"]) as draft:
+            keys = _store(source, draft, params, options)
+        notes.append(
+            f"Added {name} to the {Index.read(root, 'trachea').clips[name]} split of {root}."
+        )
+        if not annotations:
+            return [
+                *notes,
+                f"Annotate the {keys} key frames in {folder / ANNOTATE}, "
+                "and then repeat this command with --annotations.",
+            ]
+    return [*notes, *_annotate(folder, Path(annotations), params, options["spread"])]
+
+
+def key_frames(unrest: Array, share: float) -> list[int]:
+    """The steadiest frame in the middle half of each interval. `unrest` is from frame to frame."""
+    intervals = np.array_split(np.arange(len(unrest)), max(int(share * len(unrest)), 1))
+    around = unrest + np.append(unrest[1:], unrest[-1])
+    middles = (part[len(part) // 4 : len(part) - len(part) // 4] for part in intervals)
+    return [int(part[around[part].argmin()]) for part in middles]
+
+
+def _store(source: Path, folder: Path, params: Params, options: dict[str, Any]) -> int:
+    recording = open_recording(source, options["topic"], options["fps"])
+    numbers: list[int] = []
+    unrest: list[float] = []
+
+    def pictures() -> Iterator[tuple[int, float, Array]]:
+        size, previous = None, None
+        for number, frame in recording.usable_frames():
+            if not numbers:
+                store_scale(folder, Calibration.for_clip(source, params).scale_of(frame)[0])
+            if (size := size or frame.size) != frame.size:
+                raise SonoError(f"The size of {source} changes at frame {number}. Cut it there.")
+            gray = to_gray(frame.area(params.roi)[0])
+            small = cv2.resize(gray, (96, 64), interpolation=cv2.INTER_AREA).astype(float)
+            change = np.abs(small - (small if previous is None else previous)).mean()
+            # A repeat is no steadier than the frame that it repeats, and a blank shows nothing.
+            unrest.append(255 if small.std() < 3 else change / small.std() or (unrest or [255])[-1])
+            numbers.append(number)
+            previous = small
+            yield number, frame.stamp, gray
+
+    store_frames(folder, pictures())
+    if not numbers:
+        raise SonoError(f"{source} has no usable frame.")
+    (folder / ANNOTATE).mkdir()
+    keys = key_frames(np.array(unrest), options["share"])
+    for key in keys:
+        shutil.copy(folder / "frames" / f"{numbers[key]:06d}.png", folder / ANNOTATE)
+    return len(keys)
+
+
+def _annotate(folder: Path, annotations: Path, params: Params, spreads: bool) -> list[str]:
+    numbers, read = [int(f.stem) for f in list_images(folder / "frames")], partial(_frame, folder)
+    masks = read_annotations(annotations, read(numbers[0]).shape)
+    if strays := masks.keys() - set(numbers):
+        raise SonoError(f"{annotations} annotates frame {min(strays)}, which {folder} lacks.")
+    # Annotations add to the earlier ones. What the model made of those is made again.
+    earlier = list_images(folder / MASKS) if (folder / MASKS).exists() else []
+    masks = {int(file.stem): read_image(file) for file in earlier} | masks
+    made: dict[int, bytes] = {}
+    if spreads:
+        from trachea_ros.labelling.spread import spread
+        from trachea_ros.sam2 import Sam2
+
+        sam2 = Sam2(params.model_copy(update={"sam2_size": max(params.sam2_size, _SAM2_PX)}))
+        found = progress(
+            spread(sam2, numbers, masks, read), "spreading", total=len(numbers) - len(masks)
+        )
+        made = {number: cv2.imencode(".png", mask)[1].tobytes() for number, mask in found}
+    for number, mask in masks.items():
+        with written_whole(folder / MASKS / f"{number:06d}.png") as draft:
+            write_png(draft, mask)
+    shutil.rmtree(folder / SPREAD, ignore_errors=True)
+    with written_whole(folder / SPREAD) as draft:
+        draft.mkdir()
+        for number, data in made.items():
+            (draft / f"{number:06d}.png").write_bytes(data)
+    shown = {
+        n: read_image(folder / (MASKS if n in masks else SPREAD) / f"{n:06d}.png")
+        for n in evenly([*masks, *made])
+    }
+    contact_sheet(folder / CONTACT_SHEET, {n: tinted(read(n), mask) for n, mask in shown.items()})
+    return [
+        f"Of {len(numbers)} frames, {len(masks)} are annotated and {len(made)} model-labelled.",
+        f"Check them in {folder / CONTACT_SHEET}.",
+    ]
+
+
+def _frame(folder: Path, number: int) -> Array:
+    return read_image(folder / "frames" / f"{number:06d}.png")

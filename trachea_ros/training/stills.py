@@ -1,0 +1,65 @@
+"""A lab's labelled frames, as training pictures."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from sono_ros.arrays import Array
+from sono_ros.datasets import fingerprint
+from sono_ros.encodings import to_gray
+from sono_ros.progress import progress
+from sono_ros.recordings.inputs import open_recording
+from trachea_ros.labels import TC
+from trachea_ros.truth import MASKS, SPREAD, masked_frames, shadows_of
+
+_ANNOTATED_SHARE = 0.5
+
+
+class LabelledStills:
+    """Every clip is drawn equally often, however long it is."""
+
+    def __init__(self, folders: Sequence[Path], rows: int):
+        self._clips: list[list[list[tuple[Array, Array]]]] = []
+        self.cards: list[dict[str, Any]] = []
+        for folder in progress(folders, "loading"):
+            recording, kinds = open_recording(folder), []
+            card: dict[str, Any] = {"name": folder.resolve().name}
+            for kind, key in ((MASKS, "labels"), (SPREAD, "model_labelled")):
+                stills = []
+                if kind == MASKS or any((folder / kind).glob("*.png")):
+                    for frame, mask in masked_frames(recording, folder / kind, only_masked=True):
+                        card.setdefault("fingerprint", fingerprint(frame.image))
+                        stills.append(_shrink(to_gray(frame.image), np.asarray(mask), rows))
+                card[key] = len(stills)
+                kinds += [stills] if stills else []
+            self._clips.append(kinds)
+            self.cards.append(card)
+
+    def draw(self, rng: np.random.Generator) -> tuple[Array, list[tuple[int, Array]]]:
+        """A picture and its shadows: mirrored, scaled, turned, shifted, blurred and regraded."""
+        kinds = self._clips[rng.integers(len(self._clips))]
+        stills = kinds[0] if rng.random() < _ANNOTATED_SHARE else kinds[-1]
+        picture, mask = stills[rng.integers(len(stills))]
+        size = np.array(picture.shape[::-1])
+        move = cv2.getRotationMatrix2D((size[0] / 2, 0), rng.normal(0, 4), rng.uniform(0.8, 1.25))
+        stretch = rng.choice((-1, 1)) * rng.uniform(0.85, 1.18)
+        move[0] = stretch * move[0] + (0, 0, (1 - stretch) * size[0] / 2)
+        move[:, 2] += rng.normal(0, (0.06, 0.03)) * size
+        picture = cv2.warpAffine(picture, move, size.tolist())
+        mask = cv2.warpAffine(mask, move, size.tolist(), flags=cv2.INTER_NEAREST)
+        if rng.random() < 0.3:
+            picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.5, 1.5))
+        curve = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.25)) * rng.uniform(170, 330)
+        picture = cv2.LUT(picture, curve.clip(0, 255).astype(np.uint8))
+        return picture, [(int(label != TC), region) for label, region in shadows_of(mask)]
+
+
+def _shrink(gray: Array, mask: Array, rows: int) -> tuple[Array, Array]:
+    size = (round(gray.shape[1] * rows / len(gray)), rows)
+    return (
+        cv2.resize(gray, size, interpolation=cv2.INTER_AREA),
+        cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT),
+    )
