@@ -13,6 +13,6 @@
     autostart: true
     # initial_tip: [640.0, 360.0]
     auto_start: true
-    min_confidence: 0.7
+    min_confidence: 0.8
     coast_time: 1.0
     needle_gate: 0.008

@@ -191,7 +191,7 @@ def import_(
 @app.command()
 def ablate(
     work: cli.Work,
-    steps: Annotated[int, typer.Option(min=1, help="For each variant and seed.")] = 200,
+    steps: Annotated[int, typer.Option(min=1, help="For each variant and seed.")] = 150,
     seeds: Annotated[int, typer.Option(min=1)] = 2,
     scenes: Annotated[int, typer.Option(min=2, help="Test scenes of each protocol.")] = 5,
     tissue: cli.Tissue = None,

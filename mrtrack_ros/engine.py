@@ -8,6 +8,7 @@ import numpy as np
 from mrtrack_ros import network, released
 from mrtrack_ros.architecture import OVERVIEW_SIZE, Architecture
 from mrtrack_ros.cues import SearchWindow
+from mrtrack_ros.params import Params
 from sono_ros.arrays import Array
 from sono_ros.errors import BadFrameError
 from sono_ros.inference import Graph, load_graphs
@@ -35,6 +36,9 @@ class Engine:
         names = ("start", "step", "find") if size.finder else ("start", "step")
         package = released if size.released else network
         self.start, self.step, *self._find = load_graphs(folder, size, package, names, params)
+
+    def can_search(self, params: Params) -> bool:
+        return params.auto_start and bool(self._find)
 
     def find(self, cues: Array) -> tuple[Array, float]:
         """The likeliest tip in an overview, and the chance that it is one."""
@@ -83,7 +87,9 @@ class WindowReader:
     def refresh(self, window: SearchWindow) -> None:
         """The first template keeps its share, so that small errors of position cannot add up."""
         self._recent = (self._recent + window.template()) / 2
-        self._memory.replace_template(_FIRST_SHARE * self._first + (1 - _FIRST_SHARE) * self._recent)
+        self._memory.replace_template(
+            _FIRST_SHARE * self._first + (1 - _FIRST_SHARE) * self._recent
+        )
 
 
 def _numbers(graph: Graph, output: Any) -> Array:

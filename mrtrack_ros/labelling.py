@@ -74,7 +74,8 @@ def label_recording(source: Path, root: Path, params: Params, options: dict[str,
 def _close_up(folder: Path, number: int, tip: Array) -> Array:
     image = read_image(folder / "frames" / f"{number:06d}.png")
     side = min(image.shape[:2]) // 2
-    picture, size = canvas(cv2.getRectSubPix(image, (side * 4 // 3, side), tip.tolist()))
+    shift = np.column_stack([np.eye(2), (side * 2 // 3, side // 2) - tip])
+    picture, size = canvas(cv2.warpAffine(image, shift, (side * 4 // 3, side)))
     cv2.circle(
         picture, (side * 2 // 3, side // 2), round(10 * size), GREEN, round(size), cv2.LINE_AA
     )

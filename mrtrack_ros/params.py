@@ -13,7 +13,7 @@ class Params(PerceptionParams):
         True, description="Look for a needle unaided. If false, only the operator starts a track."
     )
     min_confidence: float = Field(
-        0.7, gt=0, lt=1, description="Below this, a frame gives no result."
+        0.8, gt=0, lt=1, description="Below this, a frame gives no result."
     )
     coast_time: float = Field(
         1.0, ge=0, le=10, description="Seconds without a result after which the tip is `lost`."

@@ -15,8 +15,9 @@ from sono_ros.arrays import Array
 from sono_ros.calibration.model import Scale
 from sono_ros.geometry import unit
 
-_PROPOSE_ABOVE, _SURE_ABOVE = 0.3, 0.5
-_AREA_EVERY_S, _EVIDENCE_S, _LEAST_FRAMES = 1.0, 0.7, 4
+_PROPOSE_ABOVE, _SURE_ABOVE, _FOLLOWED_ABOVE = 0.3, 0.6, 0.85
+_AREA_EVERY_S, _EVIDENCE_S, _JUST_STOPPED_S = 1.0, 0.5, 0.35
+_LEAST_FRAMES, _MOST_RIVALS = 5, 2
 # In window sides.
 _SAME_PLACE, _LEAST_TRAVEL = 0.07, 0.05
 
@@ -37,23 +38,38 @@ class Search:
         self._area: Area | None = None
         self._now = self._area_due = self._followed_at = 0.0
         self._candidate: _Candidate | None = None
+        self._rivals = 0
 
-    def advance(self, image: Array, elapsed_s: float, scale: Scale | None) -> Track | None:
-        """A needle, once one has proved itself. It has been followed into this frame."""
+    def advance(
+        self, image: Array, elapsed_s: float, scale: Scale | None, known: Track | None
+    ) -> Track | None:
+        """A needle to take the place of the `known` one, once one has proved itself."""
         self._now += elapsed_s
         area = self._keep_area(image)
         if not self._overview.add(area.of(image), elapsed_s):
             return None
         point, chance = self._engine.find(self._overview.cues())
         tip = self._overview.to_area(point) + area.corner
+        if known and chance > _PROPOSE_ABOVE and not _may_replace(known, tip):
+            chance = 0.0
+        if known and known.state == "tracking" and known.whereabouts.resting_s < _JUST_STOPPED_S:
+            # The finder keeps seeing the tip elsewhere on its line, so what stopped may not be it.
+            self._rivals += chance > _SURE_ABOVE
+            if self._rivals >= _MOST_RIVALS:
+                known.doubt()
         if candidate := self._candidate:
             track = candidate.track
             track.window.look(image)
             track.advance(image, self._now - self._followed_at)
             self._followed_at = self._now
             agreed = math.dist(tip, track.tip.position) < _SAME_PLACE * track.window.side_px
-            if agreed and min(chance, track.confidence) > _SURE_ABOVE and self._proves(candidate):
-                self._candidate = None
+            if (
+                agreed
+                and chance > _SURE_ABOVE
+                and track.confidence > _FOLLOWED_ABOVE
+                and self._proves(candidate)
+            ):
+                self._candidate, track.whereabouts.has_moved = None, True
                 return track
             candidate.doubted_s = 0 if agreed else candidate.doubted_s + elapsed_s
             if agreed or (candidate.evidence and candidate.doubted_s < 0.2):
@@ -79,11 +95,22 @@ class Search:
     def _proves(self, candidate: _Candidate) -> bool:
         """Fascia and bone move with the tissue. A needle travels through it, along its shaft."""
         track, evidence = candidate.track, candidate.evidence
-        evidence.append((self._now, track.in_tissue))
+        evidence.append((self._now, track.in_tissue(track.tip.position)))
         while self._now - evidence[0][0] > _EVIDENCE_S:
             evidence.popleft()
-        if len(evidence) < _LEAST_FRAMES:
+        if len(evidence) < _LEAST_FRAMES or track.whereabouts.is_resting:
             return False
         axes = np.array([unit(track.tip.heading), unit(track.tip.heading + math.pi / 2)])
         along, across = np.ptp(np.array([place for _, place in evidence]) @ axes.T, axis=0)
         return bool(along > max(_LEAST_TRAVEL, 2 * across))
+
+
+def _may_replace(known: Track, tip: Array) -> bool:
+    """A needle that is seen, or only briefly hidden, cannot have left its line."""
+    place, whereabouts = known.in_tissue(tip), known.whereabouts
+    if known.state == "tracking":
+        apart = math.dist(place, whereabouts.last) > _SAME_PLACE
+        return apart and whereabouts.is_in_line(place)
+    if whereabouts.is_on_the_shaft(place):
+        return False
+    return known.state == "lost" or whereabouts.is_in_line(place)

@@ -10,71 +10,81 @@ from mrtrack_ros.estimate import State, Tip
 from mrtrack_ros.heading import Heading
 from mrtrack_ros.params import Params
 from mrtrack_ros.released.reader import BoxReader
+from mrtrack_ros.whereabouts import Whereabouts
 from sono_ros.arrays import Array
 
-_FOLLOW_ABOVE, _HIDDEN_BELOW, _LIT_ABOVE = 0.3, 0.5, 3.0
+_GUESS_ABOVE, _FOLLOW_ABOVE, _HIDDEN_BELOW = 0.05, 0.3, 0.3
+_LIT_ABOVE, _LIT_IN_PLACE, _ABSENT_S = 3.0, 1.5, 0.3
+# In window sides.
+_IN_PLACE, _NEARBY = 0.03, 0.1
 _FRAMES_TO_RECOVER = 3
-_MOMENTUM_S = 0.1
-_TEMPLATE_EVERY_S, _TEMPLATE_ABOVE, _MOVING_SIDES_S = 1.0, 0.95, 0.15
-_SIGMA_FACTOR = 1.0
+_TEMPLATE_EVERY_S, _TEMPLATE_ABOVE = 1.0, 0.95
+# The network learns its sigma near the true tip. This fits it to whole runs on validation seeds.
+_SIGMA_FACTOR = 1.9
 
 
 class Track:
     """Pixels here are those of the images it is given."""
 
     def __init__(self, engine: Engine, params: Params, image: Array, tip: Array, side_px: float):
-        self._params = params
+        self._params, self._has_search = params, engine.can_search(params)
         self.window = SearchWindow(engine.size, image, tip, side_px)
         reader = BoxReader if engine.size.released else WindowReader
         self._reader = reader(engine, self.window, image, tip)
         self._heading = Heading()
-        self._velocity = np.zeros(2)
+        self.whereabouts = Whereabouts(self.in_tissue(tip))
         self._template_age_s, self._streak = 0.0, 0
         self.state: State = "coasting"
-        self.unseen_s, self.was_seen, self.confidence = 0.0, False, 0.0
+        self.unseen_s, self.confidence = 0.0, 0.0
         self.tip = Tip(tip, np.eye(2), 0.0, math.pi)
         """Measured while `tracking`, and otherwise the best guess."""
-        self.in_tissue = tip / side_px
-        """The same without the tissue's own movement, in window sides."""
 
     def advance(self, image: Array, elapsed_s: float) -> None:
         """Find the tip in the frame that `window` has just looked at."""
-        window = self.window
+        window, (height, width) = self.window, image.shape[:2]
+        self.whereabouts.wait(elapsed_s)
         reading = self._reader.read(window, image)
         position = window.centre + reading.tip * window.side_px
-        (x, y), (height, width) = position.tolist(), image.shape[:2]
-        inside = 0 <= x <= width - 1 and 0 <= y <= height - 1
-        confidence = reading.confidence if inside and not window.is_blank else 0.0
-        # A resting needle and an old track look alike. So once the needle has been hidden, only
-        # something that lights up can be its return.
-        if confidence >= _FOLLOW_ABOVE and window.brightening(position) < _LIT_ABOVE:
-            confidence = 0.0
-        if confidence < _FOLLOW_ABOVE:
-            position = np.clip(self._coast(elapsed_s), 0, (width - 1, height - 1))
-        window.follow(image, position, elapsed_s)
-        in_tissue = (position - window.drift) / window.side_px
-        if confidence >= _FOLLOW_ABOVE:
-            steady = self.confidence >= _FOLLOW_ABOVE
-            self._velocity = steady * (in_tissue - self.in_tissue) / elapsed_s
-        self.in_tissue, self.confidence = in_tissue, confidence
+        (x, y), place = position.tolist(), self.in_tissue(position)
+        possible = 0 <= x <= width - 1 and 0 <= y <= height - 1 and not window.is_blank
+        self.confidence = reading.confidence * possible
+        if self.confidence >= _FOLLOW_ABOVE and not self._is_plausible(position, place):
+            self.confidence = 0.0
+        stay = np.clip(window.centre, 0, (width - 1, height - 1))
+        window.follow(image, position if self.confidence >= _FOLLOW_ABOVE else stay, elapsed_s)
+        if not possible or reading.confidence < _GUESS_ABOVE:
+            position = stay
         self._judge(elapsed_s)
-        self._refresh_template(elapsed_s)
         self.tip = self._describe(position, reading, elapsed_s)
+        if self.state == "tracking":
+            self.whereabouts.see_tip(place, self.tip.heading)
+        self._refresh_template(elapsed_s)
 
-    def is_in_line_with(self, point: Array) -> bool:
-        (x, y), heading = point - self.tip.position, self.tip.heading
-        return bool(abs(y * math.cos(heading) - x * math.sin(heading)) < self.window.side_px / 8)
+    def doubt(self) -> None:
+        """Give no result until the tip shows itself by moving."""
+        self.state, self.confidence, self._streak = "coasting", 0.0, 0
+        self.window.mark_hidden(True)
 
-    def _coast(self, elapsed_s: float) -> Array:
-        """A hidden needle is taken to run on a little, and then to ride on the tissue."""
-        left = math.exp(-elapsed_s / _MOMENTUM_S)
-        run, self._velocity = self._velocity * _MOMENTUM_S * (1 - left), self._velocity * left
-        return (self.in_tissue + run) * self.window.side_px + self.window.drift
+    def in_tissue(self, pixel: Array) -> Array:
+        """Without the tissue's own movement, and in window sides."""
+        return (pixel - self.window.drift) / self.window.side_px
+
+    def _is_plausible(self, position: Array, place: Array) -> bool:
+        if self.whereabouts.is_on_the_shaft(place):
+            return False
+        moved = math.dist(place, self.whereabouts.last)
+        # After a real absence, a tip somewhere else must prove itself to the search.
+        if self._has_search and self.unseen_s > _ABSENT_S and moved > _NEARBY:
+            return False
+        # A resting needle and an old track look alike. So once the needle has been hidden, only
+        # something that lights up can be its return. Less will do just where it was.
+        least = _LIT_IN_PLACE if moved < _IN_PLACE else _LIT_ABOVE
+        return self.window.brightening(position) >= least
 
     def _judge(self, elapsed_s: float) -> None:
         self._streak = self._streak + 1 if self.confidence >= self._params.min_confidence else 0
         if self._streak >= (_FRAMES_TO_RECOVER if self.state == "lost" else 1):
-            self.state, self.unseen_s, self.was_seen = "tracking", 0.0, True
+            self.state, self.unseen_s = "tracking", 0.0
             self.window.mark_hidden(False)
             return
         self.unseen_s += elapsed_s
@@ -89,7 +99,8 @@ class Track:
             self._template_age_s > _TEMPLATE_EVERY_S
             and self._streak >= _FRAMES_TO_RECOVER
             and self.confidence > _TEMPLATE_ABOVE
-            and math.hypot(*self._velocity) > _MOVING_SIDES_S
+            and self.whereabouts.has_moved
+            and not self.whereabouts.resting_s
         ):
             self._reader.refresh(self.window)
             self._template_age_s = 0.0
@@ -97,7 +108,7 @@ class Track:
     def _describe(self, position: Array, reading: Reading, elapsed_s: float) -> Tip:
         self._heading.look(reading.direction, self.confidence, elapsed_s)
         if self.state == "tracking":
-            self._heading.pass_through(self.in_tissue)
+            self._heading.pass_through(self.in_tissue(position))
         heading, heading_sigma = self._heading.estimate()
         cos, sin = math.cos(heading), math.sin(heading)
         sigma_px = reading.sigma * (_SIGMA_FACTOR * self.window.side_px)

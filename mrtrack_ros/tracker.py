@@ -37,7 +37,7 @@ class Tracker:
         self.calibration = Calibration.from_params(self.params)
         self._engine = engine or Engine(self.params)
         self.checksum = self._engine.folder.card.sha256
-        self._unaided = self.params.auto_start and bool(self._engine.size.finder)
+        self._unaided = self._engine.can_search(self.params)
         # OpenCV's thread pool costs more than it gains on windows this small.
         cv2.setNumThreads(0)
         self._track_id = 0
@@ -80,7 +80,7 @@ class Tracker:
         elif (hinted := self._hinted_pixel(hint, scale, image, corner)) is not None:
             self._track, elapsed_s = self._start(image, corner, hinted, scale), 0
             # Nobody has seen a needle there. It must show itself by moving.
-            self._track.window.mark_hidden(True)
+            self._track.doubt()
         elif self._track and not self._track.window.look(image):
             return replace(self._last, reason="the image is a repeat", repeated=True)
         self._stamp = frame.stamp
@@ -97,19 +97,17 @@ class Tracker:
         return self._last
 
     def _advance(self, image: Array, elapsed_s: float, scale: Scale | None) -> None:
-        """Follow the needle, and look for one everywhere while it is not seen."""
+        """Follow the needle, and look for one everywhere while that is in doubt."""
         if track := self._track:
             was_lost = track.state == "lost"
             track.advance(image, elapsed_s)
             self._track_id += was_lost and track.state == "tracking"
-        if not self._unaided or (track and track.unseen_s < _SEARCH_AFTER_S):
+        if not self._unaided or (track and not _is_in_doubt(track)):
             self._search = None
             return
-        self._search = self._search or Search(self._engine, self.params)
-        found = self._search.advance(image, elapsed_s, scale)
-        # A needle that is only briefly hidden cannot have left its line.
-        bound = track if track and track.was_seen and track.state == "coasting" else None
-        if found and (not bound or bound.is_in_line_with(found.tip.position)):
+        self._search = search = self._search or Search(self._engine, self.params)
+        found = search.advance(image, elapsed_s, scale, track)
+        if found:
             self._track, self._search = found, None
             self._track_id += 1
 
@@ -180,3 +178,9 @@ class Tracker:
 
 def _inside(pixel: Array, image: Array) -> bool:
     return bool(0 <= pixel[0] <= image.shape[1] - 1 and 0 <= pixel[1] <= image.shape[0] - 1)
+
+
+def _is_in_doubt(track: Track) -> bool:
+    """A tip that seems to have stopped may be something bright that the needle has just passed."""
+    stopped = track.whereabouts.has_moved and track.whereabouts.is_resting
+    return stopped or track.unseen_s > _SEARCH_AFTER_S

@@ -1,5 +1,6 @@
 """What the commands share: their options, and how they fail."""
 
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterable
@@ -102,6 +103,8 @@ def numbers(text: str | None) -> list[str] | None:
 
 
 def run(app: typer.Typer) -> None:
+    # Threads that spin while they wait make torch many times slower on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         app()
     except (SonoError, OSError) as error:

@@ -163,7 +163,7 @@ def evaluate(
 @app.command()
 def compare(
     work: cli.Work,
-    steps: Annotated[int, typer.Option(min=1, help="For each network, of 8 pictures.")] = 300,
+    steps: Annotated[int, typer.Option(min=1, help="For each network, of 8 pictures.")] = 250,
     sweeps: Annotated[int, typer.Option(min=2, help="Test sweeps of each domain.")] = 15,
     tissue: cli.Tissue = None,
     device: cli.Device = "auto",

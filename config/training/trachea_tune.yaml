@@ -1,6 +1,6 @@
 # Fine-tunes the shipped model, or the one named by --start-from.
 schedule:
-  steps: 600
+  steps: 900
   optimiser: muon
   learning_rate: 0.002
   weight_decay: 0.05

@@ -36,7 +36,7 @@ def selective_scan(u: Tensor, step: Tensor, rate: Tensor, write: Tensor, read: T
     if u.is_cuda and _has_mamba_ssm():
         return fused_scan(u, step, rate, write, read)
     drive = (step * u).unsqueeze(-2) * write.unsqueeze(-1)
-    return (recurrence(decay_over(step, rate), drive) * read.unsqueeze(-1)).sum(-2)
+    return (read.unsqueeze(-2) @ recurrence(decay_over(step, rate), drive)).squeeze(-2)
 
 
 def fused_scan(u: Tensor, step: Tensor, rate: Tensor, write: Tensor, read: Tensor) -> Tensor:

@@ -82,7 +82,7 @@ def _shaft(
     softness = log_uniform(rng, 0.7, 5)
     # The bevel thins to nothing, so the echo often ends short of the true tip.
     along = along + softness * rng.uniform(-0.4, 0.7)
-    taper = 1 - rng.uniform(0, 0.5) * np.exp(np.minimum(along, 0) / 10)
+    taper = 1 - rng.uniform(0, 0.7) * np.exp(np.minimum(along, 0) / 10)
     shaft = _bell(across / (width * taper)) * _step(-along / softness)
     if rng.random() < 0.45:
         # The far wall, and reverberations between the walls, lie further down the same beam.

@@ -19,8 +19,8 @@ from sono_ros.simulation.stills import split_rng
 from sono_ros.training.takes import Takes
 
 _PROTOCOLS: tuple[Protocol, ...] = (
-    *("free",) * 5,
-    *("manual", "astray", "pause") * 2,
+    *("free", "astray") * 4,
+    *("manual", "pause") * 2,
     *("ips", "ipm", "exchange"),
 )
 _FINDER_CROP = np.array([128, 96])
@@ -202,6 +202,7 @@ class _Stray:
         self._miss = np.zeros(2)
         self._fooled = rng.random() < 0.15
         self._follows_shaft = rng.random() < 0.7
+        self._up_the_shaft = max(rng.uniform(-0.05, 0.12), 0)
         self.is_close = True
 
     def __call__(self, seconds: float) -> Array:
@@ -215,10 +216,12 @@ class _Stray:
             self._miss = self._miss + rng.normal(0, 0.003, 2)
         else:
             # A resting needle was found while it moved. Only movement justifies a leap.
-            far = rng.random() < (0.2 if moving else 0.06)
+            far = rng.random() < (0.2 if moving else 0.03)
             scale = log_uniform(rng, 0.03, 0.22) if far else log_uniform(rng, 0.004, 0.025)
             along = unit(np.nan_to_num(truth.heading))
             self._miss = scale * (along * rng.normal() + rng.normal(0, 0.45, 2))
         self.is_close = bool(np.hypot(*self._miss) < 0.04)
-        end = truth.seen_end if self._follows_shaft and not truth.visible else truth.tip
+        end = truth.tip
+        if self._follows_shaft and not truth.in_view:
+            end = truth.seen_end - self._up_the_shaft * self._side_px * unit(truth.heading)
         return end + self._miss * self._side_px

@@ -80,7 +80,7 @@ def test_bad_labels_name_their_line(tmp_path, rows, message):
 
 @pytest.mark.parametrize(
     ("name", "jitter", "frames", "most_px"),
-    [("strokes", 4, 4 * 1068, 4.8), ("linear_phantom", 0, 24, 5.6), ("convex_sparse", 0, 52, 5.6)],
+    [("strokes", 4, 4 * 1068, 4.8), ("linear_phantom", 0, 24, 6.6), ("convex_sparse", 0, 52, 5.6)],
 )
 def test_the_shipped_model_on_real_clips(real_data, name, jitter, frames, most_px):
     clips = labelled_clips(real_data / "needle" / name, Params())

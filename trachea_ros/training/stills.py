@@ -12,6 +12,7 @@ from sono_ros.datasets import fingerprint
 from sono_ros.encodings import to_gray
 from sono_ros.progress import progress
 from sono_ros.recordings.inputs import open_recording
+from sono_ros.simulation.noise import smooth_field
 from trachea_ros.labels import TC
 from trachea_ros.truth import MASKS, SPREAD, masked_frames, shadows_of
 
@@ -52,7 +53,9 @@ class LabelledStills:
         mask = cv2.warpAffine(mask, move, size.tolist(), flags=cv2.INTER_NEAREST)
         if rng.random() < 0.3:
             picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.5, 1.5))
-        curve = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.25)) * rng.uniform(170, 330)
+        uneven = np.exp(rng.uniform(0, 0.25) * smooth_field(rng, picture.shape, *size / 2))
+        picture = cv2.convertScaleAbs(picture * uneven)
+        curve = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.3)) * rng.uniform(170, 330)
         picture = cv2.LUT(picture, curve.clip(0, 255).astype(np.uint8))
         return picture, [(int(label != TC), region) for label, region in shadows_of(mask)]
 
