@@ -28,16 +28,15 @@ _MOST_DEPTH_PLOTS = 12
 
 def evaluate(params: Params, options: dict[str, Any]) -> None:
     reuse_large_buffers()
-    verdict, tissue = Verdict("mrtrack", params, options), options["tissue"]
-    if options["source"]:
-        root = Path(options["source"])
+    verdict = Verdict("mrtrack", params, options)
+    if root := verdict.source:
         clips = _checked(
             labelled_clips(root, params, options["topic"], options["fps"], options["split"]),
             verdict,
         )
     else:
         rate, unaided = options["fps"] or 30, options["unaided"]
-        clips = simulated_clips(options["simulated"], tissue and Path(tissue), rate, unaided)
+        clips = simulated_clips(options["simulated"], verdict.tissue, rate, unaided)
     methods = {
         name: tracker_follower(params.model_copy(update={"model": model}), options["unaided"])
         for name, model in verdict.models.items()

@@ -25,6 +25,7 @@ class Verdict:
         self.title = f"Labelled clips in {source}"
         if simulated:
             self.title = f"Simulated test seeds over {'real' if tissue else 'generated'} tissue"
+        self.source, self.tissue = (Path(path) if path else None for path in (source, tissue))
         self._thresholds = [Threshold.parse(text) for text in options["require"] or ()]
         self._json, self._html = (options[n] and Path(options[n]) for n in ("out", "html"))
         if self._json and self._json == self._html:

@@ -36,7 +36,7 @@ def test_the_needle_is_drawn_at_its_true_tip(angle, depth_mm):
     truth = scene.truth(0.3)
     assert math.degrees(math.asin(math.sin(truth.heading))) == pytest.approx(angle, abs=1)
     echo = scene.render(0.3).astype(int) - scene.render(0.3, needle=False)
-    rows, columns = np.nonzero(echo > 0.4 * echo.max())
+    rows, columns = np.nonzero(echo > 0.15 * echo.max())
     offsets = np.column_stack([columns, rows]) - truth.tip
     assert np.hypot(*offsets.T).min() < 15
     assert (offsets @ (math.cos(truth.heading), math.sin(truth.heading))).max() < 25

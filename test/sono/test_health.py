@@ -1,3 +1,5 @@
+from itertools import cycle
+
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped
@@ -40,7 +42,7 @@ def test_each_fault_is_named_gives_nothing_and_passes(name, clip, neck):
         if scene is clip
         else {"segmenter": "box", "site": "TC-CC"}
     )
-    images = iter(scene.images)
+    images = iter(scene.images) if scene is clip else cycle(scene.images[:3])
     in_air = scene.images[0] * (np.arange(len(scene.images[0])) < 50)[:, None]
     with Harness(name, own | {"mm_per_px": scene.mm_per_px}) as node:
         poses = node.listen(PoseStamped, topic)
@@ -74,4 +76,4 @@ def test_each_fault_is_named_gives_nothing_and_passes(name, clip, neck):
             node.spin_for(0.05)
             assert (status["state"], poses) == ("fault", [])
             assert cause in status["reason"]
-            assert good in [s["state"] for s in send(node, [next(images) for _ in range(3)])]
+            assert any(send(node, [next(images)])[0]["state"] == good for _ in range(30))

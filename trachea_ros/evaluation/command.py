@@ -24,15 +24,14 @@ from trachea_ros.truth import MASKS
 
 def evaluate(params: Params, options: dict[str, Any]) -> None:
     reuse_large_buffers()
-    verdict, tissue = Verdict("trachea", params, options), options["tissue"]
-    if options["source"]:
-        root = Path(options["source"])
+    verdict = Verdict("trachea", params, options)
+    if root := verdict.source:
         clips = _checked(
             labelled_clips(root, params, options["topic"], options["fps"], options["split"]),
             verdict,
         )
     else:
-        clips = simulated_clips(options["simulated"], tissue and Path(tissue), params.site)
+        clips = simulated_clips(options["simulated"], verdict.tissue, params.site)
     settings = {name: {"model": model} for name, model in verdict.models.items()}
     if len(settings) == 1:
         settings["the paper's rule, boxes"] = {"ordering": "paper", "segmenter": "box"}

@@ -146,5 +146,5 @@ def _corners(left: float, top: float, right: float, bottom: float) -> Array:
 
 
 def _check_size(height: int, width: int, shape: Shape) -> None:
-    if (height, width) != shape:
+    if (int(height), int(width)) != shape:
         raise ValueError(f"it is for a {width}x{height} picture, not {shape[1]}x{shape[0]}")
