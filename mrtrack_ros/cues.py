@@ -28,8 +28,7 @@ class SearchWindow:
         self.centre = np.array(tip, np.float64)
         self.drift = np.zeros(2)
         """How far the tissue has moved across the picture since the start, in px."""
-        self._take(image)
-        self._seen = self._previous = self._cut()
+        self._seen = self._previous = self._cut(image)
         self._surroundings: Array | None = None
         self._background: Array = self._previous.astype(np.float32)
         self._without_needle: Array | None = None
@@ -53,8 +52,7 @@ class SearchWindow:
 
     def look(self, image: Array) -> bool:
         """Take in a frame. False if the window shows the last one again: a screen's clock ticks."""
-        self._take(image)
-        self._seen, self._surroundings = self._cut(), None
+        self._seen, self._surroundings = self._cut(image), None
         return not np.array_equal(self._seen, self._previous) or self.is_blank
 
     def observe(self, image: Array) -> Array:
@@ -70,9 +68,7 @@ class SearchWindow:
         if np.abs(shift).max() > 0.05:
             self.centre += shift * self._pitch
             self.drift += shift * self._pitch
-            if np.abs(shift).max() > _MARGIN_CELLS:
-                self._take(image)
-            self._surroundings = self._cut(_MARGIN_CELLS)
+            self._surroundings = self._cut(image, _MARGIN_CELLS)
             self._seen = self._moved(self._surroundings, 0, 0)
         picture, contrast = standardise(self._seen)
         coarse = halve(self._seen)
@@ -102,8 +98,7 @@ class SearchWindow:
         elif self._surroundings is not None and max(abs(right), abs(down)) <= _MARGIN_CELLS:
             self._previous = self._moved(self._surroundings, right, down)
         else:
-            self._take(image)
-            self._previous = self._cut()
+            self._previous = self._cut(image)
         keep = math.exp(-elapsed_s / _BACKGROUND_S)
         if self._without_needle is not None:
             self._without_needle = self._blend(self._without_needle, right, down, keep)
@@ -145,20 +140,13 @@ class SearchWindow:
             cv2.addWeighted(mean[old], keep, fresh[new], 1 - keep, 0, fresh[new])
         return fresh
 
-    def _take(self, image: Array) -> None:
-        """Keep the gray of all that this frame's cuts may need: colour is slow to resample."""
-        reach = (self._cells / 2 + 2 * _MARGIN_CELLS) * self._pitch
-        left, top = self._corner = (self.centre - reach).astype(int).clip(0)
-        right, bottom = (self.centre + reach).astype(int).clip(0) + 2
-        self._gray = to_gray(image[top:bottom, left:right])
-
-    def _cut(self, margin: int = 0) -> Array:
-        """Sampled at twice the size and then averaged."""
+    def _cut(self, image: Array, margin: int = 0) -> Array:
+        """Sampled at twice the size and then averaged, so the cost is the same for any image."""
         samples, pitch = 2 * (self._cells + 2 * margin), self._pitch / 2
-        left, top = (self.centre - self._corner - pitch * (samples - 1) / 2).tolist()
+        left, top = (self.centre - pitch * (samples - 1) / 2).tolist()
         to_image = np.array([[pitch, 0, left], [0, pitch, top]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return halve(cv2.warpAffine(self._gray, to_image, (samples, samples), flags=flags))
+        return halve(to_gray(cv2.warpAffine(image, to_image, (samples, samples), flags=flags)))
 
     def _moved(self, surroundings: Array, right: int, down: int) -> Array:
         left, top = _MARGIN_CELLS + right, _MARGIN_CELLS + down

@@ -16,7 +16,7 @@ from sono_ros.arrays import Array
 _GUESS_ABOVE, _FOLLOW_ABOVE, _HIDDEN_BELOW = 0.05, 0.3, 0.3
 _LIT_ABOVE, _LIT_IN_PLACE, _ABSENT_S = 3.0, 1.5, 0.3
 # In window sides.
-_IN_PLACE, _NEARBY = 0.03, 0.1
+_IN_PLACE, _NEARBY, _EDGE = 0.03, 0.1, 0.05
 _FRAMES_TO_RECOVER = 3
 _TEMPLATE_EVERY_S, _TEMPLATE_ABOVE = 1.0, 0.95
 # The network learns its sigma near the true tip. This fits it to whole runs on validation seeds.
@@ -46,7 +46,9 @@ class Track:
         reading = self._reader.read(window, image)
         position = window.centre + reading.tip * window.side_px
         (x, y), place = position.tolist(), self.in_tissue(position)
-        possible = 0 <= x <= width - 1 and 0 <= y <= height - 1 and not window.is_blank
+        # At the picture's edge, a needle cannot be told from what it left behind on its way out.
+        inside = min(x, y, width - 1 - x, height - 1 - y) > _EDGE * window.side_px
+        possible = inside and not window.is_blank
         self.confidence = reading.confidence * possible
         if self.confidence >= _FOLLOW_ABOVE and not self._is_plausible(position, place):
             self.confidence = 0.0

@@ -47,7 +47,11 @@ def evaluate(params: Params, options: dict[str, Any]) -> None:
         if truth.in_view:
             caption = f"{found.group} at {row['time']:.2f} s: {row['miss_px']:.1f} px off"
             verdict.worst.offer(
-                found.method, row["miss_px"], caption, partial(_compare, truth, estimate)
+                found.method,
+                (id(found), int(row["time"])),
+                row["miss_px"],
+                caption,
+                partial(_compare, truth, estimate),
             )
 
     clips = in_pairs(clips, options["pairs"]) if options["pairs"] else clips

@@ -1,7 +1,6 @@
 """One self-contained HTML report."""
 
 import base64
-import heapq
 import io
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -27,19 +26,22 @@ figure{display:inline-block;margin:.3em;vertical-align:top}img{max-width:100%}""
 
 
 class WorstFrames:
-    """Each method's few worst frames. Only those that are kept get drawn."""
+    """Each method's few worst frames, no two from one second of a clip."""
 
     def __init__(self) -> None:
-        self.kept: dict[str, list[tuple[float, str, bytes]]] = defaultdict(list)
+        self.kept: dict[str, dict[object, tuple[float, str, bytes]]] = defaultdict(dict)
 
-    def offer(self, method: str, badness: float, caption: str, draw: Callable[[], Array]) -> None:
+    def offer(
+        self, method: str, moment: object, badness: float, caption: str, draw: Callable[[], Array]
+    ) -> None:
         kept = self.kept[method]
-        if len(kept) < _WORST or badness > kept[0][0]:
+        rival = moment if moment in kept or len(kept) < _WORST else min(kept, key=kept.__getitem__)
+        if rival not in kept or badness > kept[rival][0]:
             picture = draw()
             zoom = _PICTURE_WIDTH / picture.shape[1]
             small = cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-            add = heapq.heappush if len(kept) < _WORST else heapq.heappushpop
-            add(kept, (badness, caption, cv2.imencode(".jpg", small)[1].tobytes()))
+            kept.pop(rival, None)
+            kept[moment] = badness, caption, cv2.imencode(".jpg", small)[1].tobytes()
 
 
 class Page:
@@ -78,7 +80,7 @@ class Page:
     def write(self, path: Path, worst: WorstFrames) -> None:
         for method, kept in worst.kept.items():
             self.heading(f"The worst frames: {method}")
-            for _, caption, data in sorted(kept, reverse=True):
+            for _, caption, data in sorted(kept.values(), reverse=True):
                 self._picture("jpeg", data, caption)
         with written_whole(path) as draft:
             draft.write_text("\n".join([*self._parts, "</html>\n"]), "utf-8")

@@ -43,7 +43,13 @@ def evaluate(params: Params, options: dict[str, Any]) -> None:
         if found["dice"] is not None and method in verdict.models:
             caption = f"{clip}: Dice {found['dice']:.2f}" + ", a wrong number" * found["wrong"]
             badness = found["wrong"] + 1 - found["dice"]
-            verdict.worst.offer(method, badness, caption, partial(_compare, truth, estimate))
+            verdict.worst.offer(
+                method,
+                (clip, int(truth.frame.stamp)),
+                badness,
+                caption,
+                partial(_compare, truth, estimate),
+            )
 
     measures = measure_all(clips, trackers, watch if options["html"] else None)
     verdict.conclude(score(measures), partial(_illustrate, measures))
