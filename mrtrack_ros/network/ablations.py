@@ -3,7 +3,6 @@
 import torch
 from timm.models.vision_transformer import Block
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 
 from mrtrack_ros.architecture import ATTENDED_FRAMES
 from mrtrack_ros.network.registers import Bank, Retriever
@@ -56,7 +55,8 @@ class AttentiveRetriever(nn.Module):
         (tokens, query), (key, value) = template, bank.state.chunk(2, dim=-1)
         age = bank.steps.flip(1).cumsum(1).flip(1) - bank.steps
         bias = (bank.steps + 1e-12).log() - self.recency.exp() * age.log1p()
-        return tokens + self.project(scaled_dot_product_attention(query, key, value, bias[:, None]))
+        weights = (query @ key.mT / key.shape[-1] ** 0.5 + bias[:, None]).softmax(-1)
+        return tokens + self.project(weights @ value)
 
     def empty_bank(self, batch: int) -> Bank:
         tokens, width = ATTENDED_FRAMES * self._registers, 2 * self.project.in_features
