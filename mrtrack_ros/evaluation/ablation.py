@@ -18,6 +18,7 @@ from sono_ros.training.loop import Machine
 from sono_ros.weights import CARD, WEIGHTS, ModelFolder, save_model
 
 _PROTOCOLS = ("ips", "ipm", "manual")
+_FIRST_LAYER = "backbone.stem.0.0.0.weight"
 VARIANTS: dict[str, dict[str, Any]] = {
     "baseline": {},
     "L=100": {"bank_length": 100},
@@ -27,6 +28,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "transformer": {"memory": "transformer"},
     "no register": {"memory": "none"},
     "no RD loss": {},
+    "no motion cues": {"motion": False},
+    "no motion cues, no register": {"motion": False, "memory": "none"},
 }
 
 
@@ -63,13 +66,14 @@ def ablate_all(
 
 
 def _train(name: str, out: Path, steps: int, seed: int, tissue: Path | None, device: str) -> None:
-    rd_weight = 0 if name in ("no RD loss", "no register") else None
+    rd_weight = 0 if name.endswith(("no RD loss", "no register")) else None
     recipe, shipped = Recipe.load("tune", steps=steps, seed=seed, rd_weight=rd_weight)
     assert shipped
     size = recipe.architecture.model_copy(update=VARIANTS[name] | {"finder": 0})
     torch.manual_seed(seed)
     network, weights = MrTrack(size), load_file(shipped.path / WEIGHTS)
     kept = {key: weights[key] for key in weights if key.startswith(("backbone.", "head."))}
+    kept[_FIRST_LAYER] = kept[_FIRST_LAYER][:, : size.input_channels]
     network.load_state_dict(kept, strict=False)
     save_model(out / "start", "mrtrack", network, size, shipped.card.training)
     parent = ModelFolder.open(str(out / "start"), "mrtrack")
