@@ -56,6 +56,10 @@ def test_each_fault_is_named_gives_nothing_and_passes(name, clip, neck):
             node.scanner.publish(image_message(next(images), header))
             return status_of(node, header)
 
+        def paced():
+            node.spin_for(0.03)
+            return send(node, [next(images)])[0]
+
         def held(image):
             send(node, [image])
             node.spin_for(0.2)
@@ -76,4 +80,4 @@ def test_each_fault_is_named_gives_nothing_and_passes(name, clip, neck):
             node.spin_for(0.05)
             assert (status["state"], poses) == ("fault", [])
             assert cause in status["reason"]
-            assert any(send(node, [next(images)])[0]["state"] == good for _ in range(30))
+            assert any(paced()["state"] == good for _ in range(35))

@@ -67,4 +67,4 @@ def test_without_a_scale_or_a_trachea(neck):
         assert call(node, Trigger, "reset").success
     assert "no scale" in seen["reason"]
     assert np.isnan(points(clouds[0][1])["x"]).all()
-    assert (blank["state"], clouds[1][1].width, sites) == ("searching", 0, [])
+    assert (blank["state"], clouds[1][1].width, sites) == ("fault", 0, [])

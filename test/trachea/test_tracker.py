@@ -11,7 +11,7 @@ from sono_ros.frames import Frame
 from sono_ros.geometry import in_plane
 from sono_ros.poses import Placed
 from trachea_ros.evaluation.clips import simulated_clips
-from trachea_ros.evaluation.scores import dice, is_misnumbered, score
+from trachea_ros.evaluation.scores import dice, is_misnumbered, measure_all, score
 from trachea_ros.labels import UNKNOWN
 from trachea_ros.params import Params
 from trachea_ros.simulation.sweep import in_air
@@ -132,7 +132,7 @@ def test_a_roi_moves_nothing_and_a_repeat_says_so(make, neck):
 
 def test_simulated_test_seeds_and_real_tissue(make, real_data):
     clips = simulated_clips(2, real_data / "tissue", "T2-T3")
-    rows = {row["clips"]: row for row in score(clips, {"unet": make()})}
+    rows = {row["clips"]: row for row in score(measure_all(clips, {"unet": make()}))}
     assert rows["controlled"]["dice"] >= 0.85
     assert rows["wild"]["dice"] >= 0.8
     assert max(rows[domain]["wrong_%"] for domain in ("controlled", "wild", "disturbed")) <= 0.1
