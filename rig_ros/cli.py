@@ -47,9 +47,9 @@ def play(
 
     programme = schedule(source, topic, pose_topic, fps)
     with ros_process(["sono", *context.args]) as running:
-        player = Player(programme, namespace, running)
+        player = Player(programme, namespace, clock, running)
         player.wait_for_listeners(subscribers, wait)
-        typer.echo(f"Published {player.play(rate, loop, clock)} messages.")
+        typer.echo(f"Published {player.play(rate, loop)} messages.")
 
 
 @app.command()

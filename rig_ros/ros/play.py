@@ -84,12 +84,15 @@ def _plan_pictures(recording: Recording, topic: str) -> Programme:
 
 
 class Player(Node):
-    def __init__(self, programme: Programme, namespace: str, running: Callable[[], bool]):
+    def __init__(
+        self, programme: Programme, namespace: str, clock: bool, running: Callable[[], bool]
+    ):
         super().__init__("sono_play", namespace=namespace)
         self._programme, self._running = programme, running
         self._outputs = {
             topic: self.create_publisher(kind, topic, 5) for topic, kind in programme.topics.items()
         }
+        self._ticks = self.create_publisher(Clock, "/clock", 10) if clock else None
         self._images = next(iter(self._outputs.values()))
 
     def wait_for_listeners(self, count: int, seconds: float) -> None:
@@ -107,13 +110,12 @@ class Player(Node):
                 "Play apart from it, with --namespace."
             )
 
-    def play(self, rate: float, loop: bool, clock: bool) -> int:
+    def play(self, rate: float, loop: bool) -> int:
         """Returns the number of messages published."""
-        ticks = self.create_publisher(Clock, "/clock", 10) if clock else None
         count = 0
         while self._running():
             before = count
-            count += self._play_once(rate, ticks)
+            count += self._play_once(rate, self._ticks)
             if count == before and self._running():
                 raise SonoError("The recording has no usable frame.")
             if not loop:

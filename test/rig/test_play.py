@@ -6,6 +6,7 @@ import pytest
 from geometry_msgs.msg import PointStamped, PoseStamped
 from ros_client import write_messages
 from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from rig_ros.ros.harness import Harness
@@ -23,8 +24,10 @@ def node(clip):
 
 
 def play(command, node, *arguments, **options):
+    # The player then waits until it has discovered this process as well as the node's.
+    node.create_subscription(Image, "image", lambda _: None, 1)
     with ThreadPoolExecutor() as thread:
-        namespace = ("--namespace", node.get_namespace())
+        namespace = ("--namespace", node.get_namespace(), "--subscribers", 2)
         job = thread.submit(command, "sono", "play", *arguments, *namespace, **options)
         node.wait_until(job.done, 120)
     node.spin_for(0.3)
