@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-import cv2
 import yaml
 from pydantic import field_validator
 
@@ -17,7 +16,7 @@ from sono_ros.calibration.model import Scale
 from sono_ros.encodings import to_gray
 from sono_ros.errors import SonoError
 from sono_ros.files import written_whole
-from sono_ros.recordings.images import STAMPS
+from sono_ros.recordings.images import STAMPS, write_png
 from sono_ros.settings import Settings, read_yaml
 from sono_ros.tables import csv_writer
 
@@ -117,8 +116,3 @@ def store_scale(folder: Path, scale: Scale | None) -> None:
         mm_per_px = (1000 * (scale.px_to_m**2).sum(0) ** 0.5).round(6).tolist()
         values = {"format": 1, "mm_per_px": mm_per_px}
         CalibrationFile.parse(values, "The scale").write(folder / CALIBRATION)
-
-
-def write_png(path: Path, picture: Array) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    cv2.imencode(".png", picture)[1].tofile(path)

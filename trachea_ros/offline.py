@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import cv2
-
 from sono_ros.files import written_whole
 from sono_ros.offline import WORLD_COLUMNS, Run, position_cells
+from sono_ros.recordings.images import write_png
 from sono_ros.tables import csv_writer
 from trachea_ros.labels import name_of
 from trachea_ros.overlay import draw
@@ -47,7 +46,7 @@ def segment_recording(run: Run[Params], out: Path, video: Path | None) -> None:
                 frames.writerow(row | {"state": "fault"})
                 continue
             frames.writerow(row | estimate.summary() | {"repeated": int(estimate.repeated)})
-            cv2.imencode(".png", estimate.mask)[1].tofile(folder / f"masks/{row['frame']:06d}.png")
+            write_png(folder / f"masks/{row['frame']:06d}.png", estimate.mask)
             for point in estimate.landmarks:
                 own = {"label": name_of(point.label), "confidence": f"{point.confidence:.3f}"}
                 own |= {"width_m": _number(point.width), "track_id": point.track_id}

@@ -93,7 +93,6 @@ def _measure(truth: Labelled, estimate: Estimate, miss: Array, px_to_mm: Array) 
         "visible": truth.visible,
         "in_view": truth.in_view,
         "tracking": estimate.state == "tracking" and bool(estimate.metric or not estimate.scale),
-        "confidence": estimate.confidence,
         "turn_deg": turn,
         "mahalanobis2": spread,
     }

@@ -23,7 +23,7 @@ class Footage:
 
     def __init__(self, folder: Path, search_px: int):
         tips = read_tips(folder / TIPS)
-        recording = open_recording(folder)
+        recording, first_label = open_recording(folder), min(tips)
         kept = (
             (number, shot.frame())
             for number, shot in recording.numbered()
@@ -37,7 +37,7 @@ class Footage:
             if not numbers:
                 area = find_area(frame.image)
                 zoom = self.window_px / area.window_px(frame.image, None)
-            if number == min(tips):
+            if number == first_label:
                 self.card = {"name": folder.resolve().name, "labels": len(tips)}
                 self.card["fingerprint"] = fingerprint(frame.image)
             numbers.append(number)

@@ -13,11 +13,11 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
-from scipy.spatial.transform import Rotation
 
 from sono_ros.encodings import decode_message
 from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
+from sono_ros.geometry import to_pose
 from sono_ros.poses import PoseHistory, stamp_seconds
 from sono_ros.recordings.recording import Recording, Shot
 
@@ -163,8 +163,8 @@ def write_bag(path: Path, topic: str, frames: Iterable[Frame], video_delay: floa
         for frame in frames:
             for name, placed in (("/probe_pose", frame.carrier), ("/needle_pose", frame.needle)):
                 if placed:
-                    at = _make("geometry_msgs/Point", *placed.transform[:3, 3])
-                    turn = Rotation.from_matrix(placed.transform[:3, :3]).as_quat()
+                    x, y, z, *turn = to_pose(placed.transform)
+                    at = _make("geometry_msgs/Point", x, y, z)
                     pose = _make("geometry_msgs/Pose", at, _make("geometry_msgs/Quaternion", *turn))
                     write(name, POSE, frame.stamp - video_delay, placed.frame_id, pose=pose)
             width, height = frame.size

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import cv2
+
 from sono_ros.arrays import Array
 from sono_ros.encodings import decode_compressed
 from sono_ros.errors import BadFrameError, SonoError
@@ -52,3 +54,8 @@ def read_image(path: Path) -> Array:
         return decode_compressed(path.read_bytes())
     except BadFrameError as error:
         raise BadFrameError(f"{path}: {error}") from error
+
+
+def write_png(path: Path, picture: Array) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    cv2.imencode(".png", picture)[1].tofile(path)

@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import cv2
-
 from sono_ros.calibration.file import CALIBRATION
 from sono_ros.frames import Frame
 from sono_ros.recordings.bag import FIRST_STAMP_S, write_bag
+from sono_ros.recordings.images import write_png
 from sono_ros.recordings.video import video_writer
 
 
@@ -22,9 +21,8 @@ def export_frames(
             folder / "bag", "/image", (Frame(f.image, FIRST_STAMP_S + f.stamp) for f in frames)
         )
     elif format == "png":
-        (folder / "frames").mkdir()
         for number, frame in enumerate(frames):
-            cv2.imencode(".png", frame.image)[1].tofile(folder / "frames" / f"{number:06d}.png")
+            write_png(folder / "frames" / f"{number:06d}.png", frame.image)
     else:
         with video_writer(folder / "clip.mp4", fps, crf=12) as append:
             for frame in frames:

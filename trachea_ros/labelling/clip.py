@@ -18,14 +18,13 @@ from sono_ros.datasets import (
     new_clip,
     store_frames,
     store_scale,
-    write_png,
 )
 from sono_ros.drawing import contact_sheet, evenly
 from sono_ros.encodings import to_gray
 from sono_ros.errors import SonoError
 from sono_ros.files import written_whole
 from sono_ros.progress import progress
-from sono_ros.recordings.images import list_images, read_image
+from sono_ros.recordings.images import list_images, read_image, write_png
 from sono_ros.recordings.inputs import open_recording
 from trachea_ros.labelling.annotations import read_annotations
 from trachea_ros.overlay import tinted

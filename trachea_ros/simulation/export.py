@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from sono_ros.files import written_whole
 from sono_ros.frames import Frame
 from sono_ros.progress import progress
+from sono_ros.recordings.images import write_png
 from sono_ros.simulation.export import export_frames
 from trachea_ros.simulation.sweep import Sweep
 
@@ -17,6 +17,5 @@ def export_clip(sweep: Sweep, out: Path, fps: float, format: str) -> None:
     with written_whole(out) as folder:
         frames = (Frame(sweep.render(time), time) for time in progress(times, "simulating"))
         export_frames(folder, frames, fps, format, sweep.neck.mm_per_px)
-        (folder / "masks").mkdir()
         for number, time in enumerate(times):
-            cv2.imencode(".png", sweep.mask(time))[1].tofile(folder / "masks" / f"{number:06d}.png")
+            write_png(folder / "masks" / f"{number:06d}.png", sweep.mask(time))
