@@ -11,7 +11,7 @@ from sono_ros.arrays import Array
 from sono_ros.encodings import to_gray
 
 _BACKGROUND_S = 0.6
-_MARGIN_CELLS = 6
+_MARGIN_CELLS, _FINE_FROM_CELLS = 6, 256
 
 
 class SearchWindow:
@@ -141,12 +141,14 @@ class SearchWindow:
         return fresh
 
     def _cut(self, image: Array, margin: int = 0) -> Array:
-        """Sampled at twice the size and then averaged, so the cost is the same for any image."""
-        samples, pitch = 2 * (self._cells + 2 * margin), self._pitch / 2
+        """A coarse window is sampled twice as finely and averaged. Any image costs the same."""
+        fineness = 2 if self._cells < _FINE_FROM_CELLS else 1
+        samples, pitch = fineness * (self._cells + 2 * margin), self._pitch / fineness
         left, top = (self.centre - pitch * (samples - 1) / 2).tolist()
         to_image = np.array([[pitch, 0, left], [0, pitch, top]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return halve(to_gray(cv2.warpAffine(image, to_image, (samples, samples), flags=flags)))
+        cut = to_gray(cv2.warpAffine(image, to_image, (samples, samples), flags=flags))
+        return halve(cut) if fineness == 2 else cut
 
     def _moved(self, surroundings: Array, right: int, down: int) -> Array:
         left, top = _MARGIN_CELLS + right, _MARGIN_CELLS + down

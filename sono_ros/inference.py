@@ -1,11 +1,11 @@
-"""Run a network's graphs: a small one in ONNX Runtime on a CPU, and otherwise in torch."""
+"""Run a network's graphs: on CUDA, or on a CPU in ONNX Runtime or, if it is large, in torch."""
 
 import hashlib
 import logging
 import os
 import warnings
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -51,6 +51,8 @@ class OnnxGraph:
 
 
 class TorchGraph:
+    """Eager, and in full precision."""
+
     def __init__(self, module: "nn.Module", device: str, threads: int):
         import torch
 
@@ -78,6 +80,21 @@ def has_cuda(device: str) -> bool:
     return torch.cuda.is_available()
 
 
+def graph_sources(
+    folder: ModelFolder, size: Settings, package: ModuleType, half: bool = False
+) -> dict[str, tuple["nn.Module", tuple["Tensor", ...]]]:
+    """Each graph and its example inputs, by the package's `build`, `with_examples` and `heavy`."""
+    from sono_ros.cuda import in_half
+
+    graphs = import_module(f"{package.__name__}.graphs")
+    network = graphs.build(size)
+    folder.load_into(network)
+    sources = graphs.with_examples(network.eval(), size)
+    for part in graphs.heavy(network) if half else ():
+        in_half(part)
+    return sources
+
+
 def load_graphs(
     folder: ModelFolder,
     size: Settings,
@@ -85,23 +102,18 @@ def load_graphs(
     names: Sequence[str],
     params: PerceptionParams,
 ) -> list[Graph]:
-    """The graphs of a `network` package, whose module `graphs` has `build` and `with_examples`.
+    """The graphs of a `network` package, ready to run where `params` say.
 
-    That module, and torch with it, is imported only if the graphs are not yet converted. They are
-    cached by the weights, the sizes and the package's code.
+    torch is imported only if they are not yet converted. They are cached by the weights, the sizes
+    and the package's code.
     """
-
-    @cache
-    def sources() -> dict[str, tuple["nn.Module", tuple["Tensor", ...]]]:
-        graphs = import_module(f"{package.__name__}.graphs")
-        network = graphs.build(size)
-        folder.load_into(network)
-        return graphs.with_examples(network.eval(), size)
-
+    sources = cache(partial(graph_sources, folder, size, package))
     # A small network is done on a CPU before a GPU has launched its kernels.
     small = (folder.path / WEIGHTS).stat().st_size < _LARGE_MODEL_BYTES
     if not (params.device == "auto" and small) and has_cuda(params.device):
-        return [TorchGraph(sources()[name][0], "cuda", params.threads) for name in names]
+        from sono_ros.cuda import CudaGraph
+
+        return [CudaGraph(sources(half=True)[name][0]) for name in names]
     if not small:
         return [TorchGraph(sources()[name][0], "cpu", params.threads) for name in names]
     key = hashlib.sha256(f"{folder.card.sha256}{size}".encode())

@@ -9,11 +9,13 @@ import cv2
 import numpy as np
 import torch
 import transformers
+from torch import nn
 from transformers import Sam2VideoConfig, Sam2VideoInferenceSession, Sam2VideoModel
 
 from sono_ros.arrays import Array
+from sono_ros.cuda import CudaGraph, in_half
 from sono_ros.errors import SonoError
-from sono_ros.inference import has_cuda
+from sono_ros.inference import Graph, TorchGraph, has_cuda
 from trachea_ros.architecture import crop_around
 from trachea_ros.masks import FILLED_BOX
 from trachea_ros.params import Params
@@ -23,14 +25,39 @@ _BOX_CORNERS = (2, 3)
 _MARGIN, _REMEMBERED_FRAMES, _DRIFTED_BELOW = 0.04, 15, 0.6
 
 
+class Boxed(nn.Module):
+    """A picture and (n, 4) boxes in its px, to the (n, rows, columns) chance of each one's mask."""
+
+    def __init__(self, model: Any):
+        super().__init__()
+        self.model = model
+
+    def forward(self, pixels: torch.Tensor, boxes: torch.Tensor) -> tuple[torch.Tensor]:
+        *details, embedding = self.model.get_image_embeddings(pixels)
+        sparse, dense = self.model.get_prompt_embeddings(input_boxes=boxes[None])
+        logits = self.model.mask_decoder(
+            image_embeddings=embedding,
+            image_positional_embeddings=self.model.get_image_wide_positional_embeddings(),
+            sparse_prompt_embeddings=sparse,
+            dense_prompt_embeddings=dense,
+            multimask_output=False,
+            high_resolution_features=details,
+        )[0]
+        return (logits[0, :, 0].sigmoid(),)
+
+
 class Sam2:
     """Boxes are in shares of the picture, by track. Shapes are as `Engine.outline` gives them."""
 
     def __init__(self, params: Params):
-        torch.set_num_threads(params.threads)
         self._side, self._remembers = params.sam2_size, params.sam2_memory
         self._device = "cuda" if has_cuda(params.device) else "cpu"
-        self._model = _load(params.sam2_model, self._side).to(self._device).eval()
+        self._model = load_sam2(params.sam2_model, self._side)
+        if self._device == "cuda":
+            in_half(self._model.vision_encoder)
+            self._boxed: Graph = CudaGraph(Boxed(self._model))
+        else:
+            self._boxed = TorchGraph(Boxed(self._model), "cpu", params.threads)
         # One session a cartilage, because a session cannot drop an object.
         self._sessions: dict[int, Any] = {}
         self._frame_number = 0
@@ -44,20 +71,9 @@ class Sam2:
         low = (np.maximum(corners.min(0) - _MARGIN, 0) * size).astype(int)
         high = np.ceil(np.minimum(corners.max(0) + _MARGIN, 1) * size).astype(int)
         prompts = ((corners * size - low) / (high - low)).reshape(-1, 4)
-        model, crop = self._model, gray[low[1] : high[1], low[0] : high[0]]
-        *details, embedding = model.get_image_embeddings(self._pixels(crop))
-        sparse, dense = model.get_prompt_embeddings(
-            input_boxes=self._tensor(prompts * self._side)[None]
-        )
-        logits = model.mask_decoder(
-            image_embeddings=embedding,
-            image_positional_embeddings=model.get_image_wide_positional_embeddings(),
-            sparse_prompt_embeddings=sparse,
-            dense_prompt_embeddings=dense,
-            multimask_output=False,
-            high_resolution_features=details,
-        )[0][0]
-        return dict(zip(boxes, map(_shape, logits, prompts), strict=True))
+        crop = self._pixels(gray[low[1] : high[1], low[0] : high[0]])
+        chances = self._boxed.fetch(self._boxed(crop, (prompts * self._side).astype("f4"))[0])
+        return dict(zip(boxes, map(crop_around, chances, prompts), strict=True))
 
     def follow(
         self, key: Array, regions: Sequence[Array], later: Iterable[Array]
@@ -129,11 +145,12 @@ class Sam2:
         return logits
 
     def _pixels(self, gray: Array) -> torch.Tensor:
-        square = cv2.resize(gray, (self._side, self._side), interpolation=cv2.INTER_AREA) / 255
-        return self._tensor((square[..., None] - _MEAN) / _DEVIATION).permute(2, 0, 1)[None]
+        square = cv2.resize(gray, (self._side, self._side), interpolation=cv2.INTER_AREA)
+        mean, deviation = self._tensor(255 * np.array([_MEAN, _DEVIATION]))[..., None, None]
+        return ((self._tensor(square) - mean) / deviation)[None]
 
     def _tensor(self, array: Array) -> torch.Tensor:
-        return torch.tensor(array, dtype=torch.float32, device=self._device)
+        return torch.tensor(array).to(self._device, non_blocking=True).float()
 
 
 def _shape(logits: torch.Tensor, box: Array) -> Array:
@@ -145,7 +162,7 @@ def _overlap(shape: Array) -> float:
     return float((inside & box).sum() / (inside | box).sum())
 
 
-def _load(name: str, side: int) -> Any:
+def load_sam2(name: str, side: int) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     source = str(Path(name).expanduser()) if name.startswith("~") else name

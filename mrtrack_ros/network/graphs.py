@@ -66,6 +66,11 @@ class Find(nn.Module):
 build = MrTrack
 
 
+def heavy(network: Memorising) -> list[nn.Module]:
+    """What gains by half precision. The scans and the bank add up too many terms for it."""
+    return [network.backbone.blocks]
+
+
 @torch.no_grad()
 def with_examples(
     network: MrTrack, size: Architecture

@@ -9,17 +9,34 @@ from importlib.util import find_spec
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 ORDERS = 4
+_LONGEST_LOOP = 128
 
 
 def recurrence(decay: Tensor, drive: Tensor) -> Tensor:
     """Every h_t of h_t = decay_t h_(t-1) + drive_t along dimension 2, from h = 0."""
+    if drive.shape[2] > _LONGEST_LOOP:
+        return _in_chunks(decay, drive)
     decays, drives = decay.split(1, dim=2), drive.split(1, dim=2)
     states = [drives[0]]
     for keep, add in zip(decays[1:], drives[1:], strict=True):
         states.append(keep * states[-1] + add)
     return torch.cat(states, dim=2)
+
+
+def _in_chunks(decay: Tensor, drive: Tensor) -> Tensor:
+    """All chunks at once and then their ends, so T steps take about 2 sqrt(T) turns of a loop."""
+    count = drive.shape[2]
+    length = math.isqrt(count)
+    decay, drive = (
+        pad(part, (0, 0, 0, 0, 0, -count % length)).unflatten(2, (-1, length)).transpose(2, 3)
+        for part in (decay, drive)
+    )
+    within, kept = recurrence(decay, drive), decay.cumprod(2)
+    entering = pad(recurrence(kept[:, :, -1], within[:, :, -1]), (0, 0, 0, 0, 1, -1))
+    return within.addcmul(kept, entering.unsqueeze(2)).transpose(2, 3).flatten(2, 3)[:, :, :count]
 
 
 def decay_over(step: Tensor, rate: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ class Step(graphs.Step):
         return torch.cat([classes.softmax(1)[:, 1:], edges], dim=1)[0].flatten(1)
 
 
-build = Released
+build, heavy = Released, graphs.heavy
 
 
 def with_examples(

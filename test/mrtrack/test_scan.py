@@ -35,8 +35,7 @@ def test_values_and_gradients_match_a_plain_recurrence(tokens):
     compare(selective_scan, inputs(tokens))
 
 
-@pytest.mark.skipif(
-    not (torch.cuda.is_available() and _has_mamba_ssm()), reason="needs mamba-ssm on CUDA"
-)
+@pytest.mark.gpu
+@pytest.mark.skipif(not _has_mamba_ssm(), reason="needs mamba-ssm's kernel")
 def test_the_cuda_kernel_matches_a_plain_recurrence():
     compare(fused_scan, inputs(39, torch.float32, "cuda"), rtol=1e-3, atol=1e-3)

@@ -31,6 +31,11 @@ class Outline(nn.Module):
 build = Networks
 
 
+def heavy(networks: Networks) -> list[nn.Module]:
+    """What gains by half precision."""
+    return [networks.detector, networks.unet]
+
+
 def with_examples(
     networks: Networks, size: Architecture
 ) -> dict[str, tuple[nn.Module, tuple[Tensor, ...]]]:

@@ -1,6 +1,5 @@
 """YOLO finds the cartilages, a small head judges the view, and a U-Net outlines each shadow."""
 
-import os
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,9 +16,6 @@ class Detector(nn.Module):
 
     def __init__(self, name: str):
         super().__init__()
-        # Without this, importing ultralytics looks for a network.
-        os.environ["YOLO_OFFLINE"] = "1"
-        os.environ.setdefault("YOLO_VERBOSE", "0")
         from ultralytics.nn.tasks import DetectionModel
 
         build: Any = DetectionModel
@@ -55,7 +51,9 @@ class UNet(nn.Module):
     def forward(self, crops: Tensor) -> Tensor:
         """(b, 1, H, W) crops to the logits of the shadow in the middle of each."""
         # The box is always in the same place, which convolutions cannot tell by themselves.
-        rows, columns = (torch.linspace(-1, 1, n, device=crops.device) for n in crops.shape[2:])
+        rows, columns = (
+            torch.linspace(-1, 1, n, device=crops.device).to(crops) for n in crops.shape[2:]
+        )
         place = torch.stack(torch.meshgrid(2 * rows, 2 * columns.abs(), indexing="ij"))
         levels = [self.enter(torch.cat([crops, place.expand(len(crops), -1, -1, -1)], dim=1))]
         for down in self.down:
