@@ -46,5 +46,6 @@ peers: setup
 	$(BIN)/python -c 'from mrtrack_ros.tracker import Tracker; Tracker()'
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --constraint constraints.txt \
-	  opencv-contrib-python-headless av onnxruntime pydantic pyyaml rich rosbags scipy tqdm
+	  opencv-contrib-python-headless av onnxruntime pillow pydantic pyyaml rich rosbags \
+	  scipy simplejpeg tqdm
 	PYTHONPATH=. .venv-peers/bin/python benchmarks/needle_peers.py $(ARGS)

@@ -8,6 +8,8 @@
   <license>Apache-2.0</license>
 
   <!-- Python libraries come from pip, through `make setup`: the distributions' are too old. -->
+  <buildtool_depend>python3-venv</buildtool_depend>
+
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
@@ -18,6 +20,7 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2bag</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>ros2run</exec_depend>
   <exec_depend>rosbag2_storage_mcap</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>rqt_image_view</exec_depend>

@@ -31,6 +31,7 @@ setup(
     install_requires=[
         "accelerate",
         "av",
+        "backports.zstd; python_version < '3.14'",
         "lz4",
         "matplotlib",
         "numpy",
@@ -47,6 +48,7 @@ setup(
         "rosbags>=0.11",
         "safetensors",
         "scipy",
+        "simplejpeg",
         "timm",
         "torch>=2.9",
         "tqdm",

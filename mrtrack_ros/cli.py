@@ -13,8 +13,8 @@ app = cli.application("Track a biopsy needle's tip in ultrasound.")
 @app.command()
 def track(
     context: typer.Context,
-    source: cli.Input,
-    out: Annotated[Path, typer.Option(help="The CSV to write, one row a frame.")],
+    source: cli.Inputs,
+    out: Annotated[Path, typer.Option(help="The CSV to write. For several recordings, a folder.")],
     tip: Annotated[
         str | None, typer.Option(metavar="X,Y", help="The tip in the first frame.")
     ] = None,
@@ -31,13 +31,9 @@ def track(
     video: cli.Video = None,
 ) -> None:
     """Follow the tip through a recording."""
-    from mrtrack_ros.offline import track_recording
-    from mrtrack_ros.params import Params
-    from sono_ros.offline import Run
+    from mrtrack_ros.offline import track
 
-    run = Run("mrtrack", Params, source, cli.options(context))
-    track_recording(run, out, video)
-    cli.summarise(out, run.states, run.notes)
+    track(source, out, video, cli.options(context))
 
 
 @app.command()
@@ -207,14 +203,20 @@ def ablate(
 
 
 @app.command()
-def bench(model: cli.Model = None, out: cli.Report = None) -> None:
-    """Time a whole `update` on one core, beside one pass of the paper's backbone."""
-    from mrtrack_ros.evaluation.speed import time_updates
-    from mrtrack_ros.params import Params
-    from sono_ros.reports import report
+def bench(
+    context: typer.Context,
+    only: cli.BenchParts = None,
+    seconds: cli.BenchSeconds = 10.0,
+    seed: cli.FreshSeed = None,
+    model: cli.Model = None,
+    device: cli.Device = "auto",
+    out: cli.Report = None,
+) -> None:
+    """Time the tracker through each interface, beside its peers."""
+    from mrtrack_ros.evaluation.speed import PARTS
+    from sono_ros.bench.suite import run_bench
 
-    params = Params.load("mrtrack", None, model=model, device="cpu")
-    report("Simulated manual aspiration, one thread", time_updates(params), out)
+    run_bench("mrtrack", PARTS, cli.options(context))
 
 
 def main() -> None:

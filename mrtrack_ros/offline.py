@@ -5,6 +5,7 @@ from pathlib import Path
 from mrtrack_ros.overlay import draw
 from mrtrack_ros.params import Params
 from mrtrack_ros.tracker import Tracker
+from sono_ros.batch import Command
 from sono_ros.offline import WORLD_COLUMNS, Run, position_cells
 from sono_ros.tables import csv_writer
 
@@ -14,8 +15,7 @@ COLUMNS = (
 )
 
 
-def track_recording(run: Run[Params], out: Path, video: Path | None) -> None:
-    run.check_outputs(out, video)
+def _write(run: Run[Params], out: Path, video: Path | None) -> None:
     with csv_writer(out, COLUMNS) as writer:
         for row, estimate, plane in run.replay(Tracker(run.params), draw, video):
             if not estimate:
@@ -33,3 +33,6 @@ def track_recording(run: Run[Params], out: Path, video: Path | None) -> None:
             if estimate.state == "searching":
                 run.notes.add(estimate.reason)
             writer.writerow(row)
+
+
+track = Command("mrtrack", Params, _write, ".csv")

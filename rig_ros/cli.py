@@ -66,8 +66,8 @@ def demo(
 ) -> None:
     """Stream a simulated 1080p screen to each real node, and report what a subscriber received."""
     _require_ros()
+    from rig_ros.ros.demo import Demo
     from rig_ros.ros.needle_demo import needle_demo
-    from rig_ros.ros.stream import Demo
     from rig_ros.ros.trachea_demo import trachea_demo
     from sono_ros.reports import report
     from sono_ros.ros.process import keep_on_this_machine, ros_process

@@ -2,14 +2,16 @@
 
 import os
 import sys
-from collections import Counter
 from collections.abc import Iterable
+from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from sono_ros.errors import SonoError
+
+BENCH_PARTS = ("update", "offline", "live", "both", "start", "throughput", "paper")
 
 
 def _positive(value: float | None) -> float | None:
@@ -25,6 +27,13 @@ def positive(help: str) -> typer.models.OptionInfo:
 Input = Annotated[
     Path,
     typer.Argument(metavar="INPUT", help="A rosbag2, a video, a folder of images or one image."),
+]
+Inputs = Annotated[
+    Path,
+    typer.Argument(
+        metavar="INPUT",
+        help="A rosbag2, a video, a folder of images or one image. Or a folder of recordings.",
+    ),
 ]
 ParamsFile = Annotated[Path | None, typer.Option(help="The node's ROS parameter file.")]
 CalibrationPath = Annotated[str | None, typer.Option(help="A calibration YAML, or a Plus XML.")]
@@ -71,6 +80,12 @@ FromRecipe = Annotated[int | None, typer.Option(help="In place of the recipe's."
 Threads = Annotated[int, typer.Option(min=1, help="CPU threads for the network.")]
 Workers = Annotated[int, typer.Option(min=0, help="Processes that simulate.")]
 Report = Annotated[Path | None, typer.Option(help="Also save the figures as JSON.")]
+_Part = Enum("_Part", {part: part for part in BENCH_PARTS}, type=str)  # type: ignore[misc]
+BenchParts = Annotated[
+    list[_Part] | None, typer.Option(help="Repeatable. Default: all, and paper only with CUDA.")
+]
+BenchSeconds = Annotated[float, typer.Option(min=0.1, max=60, help="The usual input's length.")]
+FreshSeed = Annotated[int | None, typer.Option(min=0, help="Default: a new one.")]
 
 
 def application(help: str) -> typer.Typer:
@@ -88,13 +103,6 @@ def options(context: typer.Context) -> dict[str, Any]:
 def given(context: typer.Context, names: Iterable[str]) -> dict[str, Any]:
     """The options that are settings, by the settings' `names`."""
     return {name: options(context).get(name) for name in names}
-
-
-def summarise(out: Path, states: Counter[str], notes: set[str]) -> None:
-    for note in sorted(notes):
-        typer.echo(f"Note: {note}.", err=True)
-    counts = ", ".join(f"{count} {state}" for state, count in states.most_common())
-    typer.echo(f"Wrote {out}: {counts}.")
 
 
 def numbers(text: str | None) -> list[str] | None:

@@ -1,14 +1,18 @@
 """From the bytes of a ROS image to a uint8 array: (H, W) gray, or (H, W, 3) BGR."""
 
+import io
 from typing import Any
 
 import cv2
 import numpy as np
+import simplejpeg
+from PIL import Image
 
 from sono_ros.arrays import Array
 from sono_ros.errors import BadFrameError
 
 MAX_SIDE_PX = 8192
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "PPM", "WEBP")
 
 # Bytes a pixel, and OpenCV's conversion. Without one, the result is a view of the message.
 _LAYOUTS: dict[str, tuple[int, int | None]] = {
@@ -56,15 +60,21 @@ def decode_message(message: Any) -> Array:
 
 
 def decode_compressed(data: Any) -> Array:
-    """Decode the bytes of a JPEG, a PNG or another image file."""
-    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
+    """Decode a JPEG, a PNG or another image file to gray, which is all that the trackers use."""
     try:
-        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    except cv2.error:
+        # Only its header is read here, so that a huge picture is refused before it is unpacked.
+        with Image.open(io.BytesIO(data), formats=_FORMATS) as header:
+            _check_size(*header.size)
+        if header.format == "JPEG":
+            # OpenCV would fill in for lost bytes, and shift the rest of the picture.
+            return simplejpeg.decode_jpeg(data, "gray", strict=True)[..., 0]
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYDEPTH)
+    except Image.DecompressionBombError as error:
+        raise BadFrameError(f"the image is far more than {MAX_SIDE_PX} px a side") from error
+    except (OSError, ValueError, cv2.error):
         image = None
     if image is None or image.dtype not in (np.uint8, np.uint16):
         raise BadFrameError(f"its {len(data)} bytes are not a whole 8- or 16-bit image")
-    _check_size(image.shape[1], image.shape[0])
     return image if image.dtype == np.uint8 else _to_eight_bits(image)
 
 

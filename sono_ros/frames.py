@@ -45,3 +45,9 @@ class Frame:
                 f"roi {list(roi)} reaches outside the {self.size[0]}x{self.size[1]} image"
             )
         return self.image[y : y + height, x : x + width], np.array([x, y], np.float64)
+
+
+def to_and_fro(clip_length: int, count: int) -> list[int]:
+    """`count` frame numbers that run through a clip and back, without a jump or a repeat."""
+    there_and_back = [*range(clip_length), *range(clip_length - 2, 0, -1)]
+    return [there_and_back[n % len(there_and_back)] for n in range(count)]

@@ -3,11 +3,12 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from sono_ros.arrays import Array
+from sono_ros.background import behind
 from sono_ros.calibration.model import Calibration, Scale
 from sono_ros.errors import BadFrameError, SonoError
 from sono_ros.frames import Frame
@@ -17,7 +18,8 @@ from sono_ros.memory import reuse_large_buffers
 from sono_ros.params import PerceptionParams
 from sono_ros.poses import Placed
 from sono_ros.progress import progress
-from sono_ros.recordings.bag import Bag, is_bag
+from sono_ros.recordings.bag import Bag
+from sono_ros.recordings.bag_files import is_bag
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.recordings.rig_poses import RigPoses
 from sono_ros.recordings.video import video_writer
@@ -57,6 +59,7 @@ class Run(Generic[P]):
             self._journal.calibration if self._journal else Calibration.from_params(self.params)
         )
         self._poses = RigPoses(self.recording, calibration, pose_topic)
+        self._quiet = options.get("quiet", False)
         self.states: Counter[str] = Counter()
         self.notes: set[str] = set()
         """Why results were withheld."""
@@ -84,7 +87,13 @@ class Run(Generic[P]):
             tracker.calibration = journal.calibration
         with ExitStack() as stack:
             append = video and stack.enter_context(video_writer(video, recording.fps))
-            shots = progress(recording.shots(), recording.path.name, total=recording.length)
+            later = stack.enter_context(behind())
+            shots = progress(
+                stack.enter_context(closing(recording.read_ahead())),
+                recording.path.name,
+                total=recording.length,
+                disable=self._quiet,
+            )
             for number, shot in enumerate(shots):
                 step = journal.steps.pop(shot.stamp, None) if journal else None
                 if journal and not step:
@@ -93,7 +102,9 @@ class Run(Generic[P]):
                 try:
                     frame = shot.frame()
                 except BadFrameError as error:
-                    shots.write(f"Frame {number} is dropped: {error}.", sys.stderr)
+                    shots.write(
+                        f"{recording.path}: frame {number} is dropped: {error}.", sys.stderr
+                    )
                     self.states["fault"] += 1
                     yield cells, None, None
                     continue
@@ -109,7 +120,7 @@ class Run(Generic[P]):
                     continue
                 self.states[estimate.state] += 1
                 if append:
-                    append(draw(frame.image, estimate))
+                    later(lambda *shown: append(draw(*shown)), frame.image, estimate)
                 yield cells, estimate, self._locate(frame, tracker, estimate)
             if self.states.keys() <= {"fault"}:
                 raise SonoError(f"{recording.path} has no usable frame.")

@@ -1,8 +1,9 @@
 """Figures as tables for people and as JSON for programs."""
 
 import json
-import os
 import platform
+import re
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from rich.box import SIMPLE_HEAD
 from rich.console import Console
 from rich.table import Table
 
+from sono_ros.background import cores
 from sono_ros.files import written_whole
 
 _MOST_COLUMNS = 9
@@ -23,10 +25,7 @@ def report(
     notes: Sequence[str] = (),
 ) -> None:
     if out:
-        machine = (
-            f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}"
-        )
-        content = {"data": title, "notes": list(notes), "machine": machine, "rows": rows}
+        content = {"data": title, "notes": list(notes), "machine": _machine(), "rows": rows}
         with written_whole(out) as draft:
             draft.write_text(json.dumps(content, indent=2) + "\n")
     console = Console(markup=False, highlight=False, emoji=False, width=200)
@@ -50,3 +49,11 @@ def cell_text(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
     return "-" if value is None else str(value)
+
+
+def _machine() -> str:
+    named = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    torch = sys.modules.get("torch")
+    gpu = f", {torch.cuda.get_device_name()}" if torch and torch.cuda.is_initialized() else ""
+    processor = named[1] if named else platform.machine()
+    return f"{cores()} cores of {processor}{gpu}, Python {platform.python_version()}"

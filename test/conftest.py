@@ -10,6 +10,7 @@ import pytest
 from mrtrack_ros.engine import Engine
 from mrtrack_ros.params import Params
 from mrtrack_ros.simulation.scene import Scene
+from sono_ros.inference import has_cuda
 from sono_ros.params import PerceptionParams
 from sono_ros.simulation.stills import split_rng
 from trachea_ros import engine as trachea
@@ -18,6 +19,18 @@ from trachea_ros.simulation.sweep import Sweep
 
 # Threads that spin against a node under test make everything many times slower.
 os.environ["OMP_NUM_THREADS"] = "1"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "ros" in item.fixturenames:
+            item.add_marker("ros")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_cuda("auto"):
+        pytest.skip("there is no CUDA device")
 
 
 @pytest.fixture(scope="session")

@@ -25,18 +25,20 @@ def now(node):
     return Header(stamp=node.get_clock().now().to_msg(), frame_id="scanner")
 
 
-def call(node, kind, name, **request):
+def call(node, kind, name, answered=True, **request):
     client = node.create_client(kind, f"{node.target}/{name}")
     assert client.wait_for_service(60)
     node.spin_for(0.2)
     future = client.call_async(kind.Request(**request))
-    node.wait_until(future.done)
+    node.wait_until(lambda: future.done() or not answered)
     return future.result()
 
 
-def change(node, transition):
-    number = getattr(Transition, f"TRANSITION_{transition}")
-    return call(node, ChangeState, "change_state", transition=Transition(id=number)).success
+def change(node, transition, answered=True):
+    """rclpy does not answer a request for a transition that is not open."""
+    wanted = Transition(id=getattr(Transition, f"TRANSITION_{transition}"))
+    response = call(node, ChangeState, "change_state", answered, transition=wanted)
+    return response and response.success
 
 
 def write_messages(path, messages):

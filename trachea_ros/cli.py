@@ -16,7 +16,7 @@ Site = Annotated[str | None, typer.Option(help="The gap to report. Default: T2-T
 @app.command()
 def segment(
     context: typer.Context,
-    source: cli.Input,
+    source: cli.Inputs,
     out: Annotated[Path, typer.Option(help="A new folder for the tables and the masks.")],
     segmenter: Segmenter = None,
     site: Site = None,
@@ -34,13 +34,9 @@ def segment(
     video: cli.Video = None,
 ) -> None:
     """Find the cartilages, their numbers and the site throughout a recording."""
-    from sono_ros.offline import Run
-    from trachea_ros.offline import segment_recording
-    from trachea_ros.params import Params
+    from trachea_ros.offline import segment
 
-    run = Run("trachea", Params, source, cli.options(context))
-    segment_recording(run, out, video)
-    cli.summarise(out, run.states, run.notes)
+    segment(source, out, video, cli.options(context))
 
 
 @app.command()
@@ -179,17 +175,19 @@ def compare(
 
 @app.command()
 def bench(
-    paper_frames: Annotated[int, typer.Option(min=1, max=60, help="Each takes many seconds.")] = 8,
+    context: typer.Context,
+    only: cli.BenchParts = None,
+    seconds: cli.BenchSeconds = 10.0,
+    seed: cli.FreshSeed = None,
     model: cli.Model = None,
+    device: cli.Device = "auto",
     out: cli.Report = None,
 ) -> None:
-    """Time the pipeline on two cores, beside SAM2 at 1024 px with memory on every frame."""
-    from sono_ros.reports import report
-    from trachea_ros.evaluation.speed import compare_speeds
-    from trachea_ros.params import Params
+    """Time the tracker through each interface, beside its peers."""
+    from sono_ros.bench.suite import run_bench
+    from trachea_ros.evaluation.speed import PARTS
 
-    params = Params.load("trachea", None, model=model, device="cpu")
-    report("A simulated controlled sweep", compare_speeds(params, paper_frames), out)
+    run_bench("trachea", PARTS, cli.options(context))
 
 
 def main() -> None:

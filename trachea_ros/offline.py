@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from sono_ros.background import behind
+from sono_ros.batch import Command
 from sono_ros.files import written_whole
 from sono_ros.offline import WORLD_COLUMNS, Run, position_cells
 from sono_ros.recordings.images import write_png
@@ -27,8 +29,7 @@ SITES = ("frame", "stamp", "site", "x_px", "y_px", *_METRIC, "gap_m", "heading_r
 FRAMES = ("frame", "stamp", "state", "order", "gaps_mm", "repeated")
 
 
-def segment_recording(run: Run[Params], out: Path, video: Path | None) -> None:
-    run.check_outputs(out, video)
+def _write(run: Run[Params], out: Path, video: Path | None) -> None:
     # After a single image, no later frame would come to use SAM2's masks.
     at_once = {"key_frame_lag": 0.0} if run.recording.length == 1 else {}
     with (
@@ -36,6 +37,7 @@ def segment_recording(run: Run[Params], out: Path, video: Path | None) -> None:
         csv_writer(folder / "landmarks.csv", LANDMARKS) as landmarks,
         csv_writer(folder / "sites.csv", SITES) as sites,
         csv_writer(folder / "frames.csv", FRAMES) as frames,
+        behind() as later,
     ):
         (folder / "masks").mkdir()
         if video and video.resolve().is_relative_to(out.resolve()):
@@ -46,7 +48,7 @@ def segment_recording(run: Run[Params], out: Path, video: Path | None) -> None:
                 frames.writerow(row | {"state": "fault"})
                 continue
             frames.writerow(row | estimate.summary() | {"repeated": int(estimate.repeated)})
-            write_png(folder / f"masks/{row['frame']:06d}.png", estimate.mask)
+            later(write_png, folder / f"masks/{row['frame']:06d}.png", estimate.mask)
             for point in estimate.landmarks:
                 own = {"label": name_of(point.label), "confidence": f"{point.confidence:.3f}"}
                 own |= {"width_m": _number(point.width), "track_id": point.track_id}
@@ -66,3 +68,6 @@ def segment_recording(run: Run[Params], out: Path, video: Path | None) -> None:
 
 def _number(value: float | None) -> str:
     return "" if value is None else f"{value:.6f}"
+
+
+segment = Command("trachea", Params, _write, "")

@@ -27,7 +27,10 @@ class Params(PerceptionParams):
     )
     sam2_memory: bool = Field(False, description="Carry masks with SAM2's streaming memory.")
     key_frame_lag: float = Field(
-        0.5, ge=0, le=10, description="Seconds from a key frame to its masks' use, and to the next."
+        0.45,
+        ge=0,
+        le=10,
+        description="Seconds from a key frame to its masks' use, and to the next.",
     )
 
     @field_validator("site")

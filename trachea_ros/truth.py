@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from sono_ros.arrays import Array
-from sono_ros.encodings import to_gray
 from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
 from sono_ros.recordings.images import list_images, read_image
@@ -28,7 +27,7 @@ def masked_frames(
     for number, shot in recording.numbered():
         file = masks.pop(number, None)
         if file or not only_masked:
-            frame, mask = shot.frame(), to_gray(read_image(file)) if file else None
+            frame, mask = shot.frame(), read_image(file) if file else None
             if mask is not None and mask.shape != frame.image.shape[:2]:
                 raise SonoError(f"{file} is not the size of its frame, {frame.size}.")
             yield frame, mask

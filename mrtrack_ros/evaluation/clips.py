@@ -18,7 +18,7 @@ from sono_ros.calibration.model import Calibration
 from sono_ros.datasets import INDEX, Split, clip_folders, clip_name
 from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
-from sono_ros.recordings.bag import find_bags
+from sono_ros.recordings.bag_files import find_bags
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.recordings.recording import Recording
 

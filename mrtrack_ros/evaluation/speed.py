@@ -1,59 +1,72 @@
-"""The time of a whole `update`, beside the paper's backbone on the same core."""
+"""The time of a whole `update`: beside the paper's backbone, and of the paper's own preset."""
 
-import time
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+import copy
+from collections.abc import Iterator
 
-import numpy as np
 import timm
 import torch
 
+from mrtrack_ros import network
 from mrtrack_ros.engine import Engine
+from mrtrack_ros.network.model import MrTrack
 from mrtrack_ros.params import Params
-from mrtrack_ros.simulation.scene import Scene
 from mrtrack_ros.tracker import Tracker
-from sono_ros.frames import Frame
-from sono_ros.memory import reuse_large_buffers
-from sono_ros.simulation.screen import Screen
-from sono_ros.simulation.stills import split_rng
+from mrtrack_ros.training.recipe import Recipe
+from sono_ros.bench.figures import Row, beside_the_first, time_calls
+from sono_ros.bench.film import LARGE, SMALL, Size
+from sono_ros.bench.suite import Bench
+from sono_ros.inference import TorchGraph, graph_sources, has_cuda
+from sono_ros.weights import save_model
 
-_SCREENS = ((640, 480), (1920, 1080))
-_FRAMES = 600
+_VIT_PASSES = 7
 
 
-def time_updates(params: Params) -> list[dict[str, Any]]:
-    reuse_large_buffers()
+def time_updates(bench: Bench) -> list[Row]:
     torch.set_num_threads(1)
     vit = timm.create_model("vit_base_patch16_384", num_classes=0).eval()
+    pictures = torch.randn(min(_VIT_PASSES, bench.frames), 1, 3, 384, 384)
     with torch.inference_mode():
-        passes = [_milliseconds(partial(vit, torch.randn(1, 3, 384, 384))) for _ in range(6)][1:]
-    timings = {"ViT-Base at 384 px, eager": passes}
-
-    engine, scene = Engine(params), Scene(split_rng("test", 0), "manual", 400)
-    pictures = [scene.render(number / 120) for number in range(_FRAMES)]
-    for width, height in _SCREENS:
-        screen = Screen(scene.probe, width, height)
-        update = {"roi": screen.roi, "mm_per_px": screen.mm_per_px}
-        tracker = Tracker(params.model_copy(update=update), engine)
-        tracker.select_tip(tuple(screen.place(scene.truth(0).tip)))
-        timings[f"update, {width}x{height} BGR"] = [
-            _milliseconds(partial(tracker.update, Frame(screen.show(picture), number / 120)))
-            for number, picture in enumerate(pictures)
-        ]
-    return [
-        {
-            "what": what,
-            "p50_ms": float(np.median(times)),
-            "p99_ms": float(np.percentile(times, 99)),
-            "fps": 1000 / float(np.mean(times)),
-            "times_faster": float(np.median(passes) / np.median(times)),
-        }
-        for what, times in timings.items()
-    ]
+        vit(pictures[0])
+        rows = [time_calls("ViT-Base at 384 px, eager, one thread", vit, pictures)]
+    del vit
+    params = Params(**bench.params)
+    engine = Engine(params)
+    for size, times in ((SMALL, 1), (LARGE, 1), ((3840, 2160), 1), (SMALL, 10)):
+        rows.append(_time("update", bench, params, engine, size, times * bench.frames))
+    for length in (30, 300, None):
+        other = copy.copy(engine)
+        other.size = engine.size.model_copy(update={"bank_length": length})
+        what = f"update, L={length or 'unbounded'}"
+        rows.append(_time(what, bench, params, other, SMALL, 3 * bench.frames))
+    return beside_the_first(rows)
 
 
-def _milliseconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return 1000 * (time.perf_counter() - began)
+def time_paper_preset(bench: Bench) -> list[Row]:
+    """Untrained, which takes as long. It finds no needle, so its search is switched off."""
+    size, folder = Recipe.load("paper")[0].architecture, bench.work / "paper"
+    save_model(folder, "mrtrack", MrTrack(size), size, {})
+    params = Params(model=str(folder), device=bench.params["device"], auto_start=False)
+    engine, device = Engine(params), "cuda" if has_cuda(params.device) else "cpu"
+    eager, sources = copy.copy(engine), graph_sources(engine.folder, size, network)
+    eager.start, eager.step = (
+        TorchGraph(sources[name][0], device, 1) for name in ("start", "step")
+    )
+    rows = []
+    for name, each in (("eager in float32", eager), ("as the node runs it", engine)):
+        _time("warming up", bench, params, each, LARGE, 1)
+        rows.append(_time(f"paper on {device}, {name}", bench, params, each, LARGE, bench.frames))
+    return beside_the_first(rows)
+
+
+def time_training(bench: Bench) -> Iterator[Row]:
+    return bench.throughput(Recipe)
+
+
+def _time(what: str, bench: Bench, params: Params, engine: Engine, size: Size, count: int) -> Row:
+    tracker = Tracker(params.model_copy(update=bench.film.params(size)), engine)
+    return time_calls(
+        f"{what}, {size[0]}x{size[1]}", tracker.update, bench.film.frames(size, count)
+    )
+
+
+PARTS = {"update": time_updates, "paper": time_paper_preset, "throughput": time_training}

@@ -153,7 +153,7 @@ def probe(
     from rig_ros.calibrate.pairs import pairs_from_needle, pairs_in_file
     from sono_ros.calibration.model import BASE_FRAME
     from sono_ros.calibration.plus import read_plus
-    from sono_ros.recordings.bag import is_bag
+    from sono_ros.recordings.bag_files import is_bag
 
     draft = _draft(out)
     if source.exists() and is_bag(source):

@@ -12,7 +12,8 @@ from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
 from sono_ros.geometry import from_pose, is_rigid, rescaled, to_pose
 from sono_ros.poses import PoseHistory
-from sono_ros.recordings.bag import POSE, Bag, is_bag
+from sono_ros.recordings.bag import POSE, Bag
+from sono_ros.recordings.bag_files import is_bag
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.tables import read_table
 

@@ -11,10 +11,10 @@ from mrtrack_ros.estimate import Estimate, Tip
 from mrtrack_ros.evaluation.scores import WRONG_MM
 from mrtrack_ros.overlay import draw
 from mrtrack_ros.simulation.scene import Scene
-from rig_ros.ros.harness import Harness
-from rig_ros.ros.stream import Demo, stream, to_and_fro
+from rig_ros.ros.demo import Demo, figures
 from sono_ros.arrays import Array
 from sono_ros.recordings.video import video_writer
+from sono_ros.ros.harness import Harness
 from sono_ros.simulation.screen import Screen
 from sono_ros.simulation.stills import load_stills, split_rng
 
@@ -30,9 +30,7 @@ def needle_demo(demo: Demo, video: Path) -> dict[str, Any]:
     with Harness("mrtrack", params) as harness:
         heard = harness.listen(PoseStamped, "tip")
         pictures = [scene.render(time) for time in times]
-        harness.connect()
-        numbers = to_and_fro(len(times), round(demo.seconds * demo.fps))
-        run = stream(harness, lambda number: screen.show(pictures[number]), numbers, demo)
+        numbers, run = demo.play(harness, screen, pictures)
 
     received = [pose and _in_pixels(pose, screen.mm_per_px) for pose in run.answers(heard)]
     with video_writer(video, demo.fps) as append:
@@ -48,7 +46,7 @@ def needle_demo(demo: Demo, video: Path) -> dict[str, Any]:
             if tip
         ]
     )
-    return run.figures(heard) | {
+    return figures(run, heard) | {
         "frames with a pose within 3 mm, %": 100
         * int((errors_mm <= WRONG_MM).sum())
         / len(numbers),

@@ -10,10 +10,10 @@ import numpy as np
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import Image, PointCloud2
 
-from rig_ros.ros.harness import Harness
-from rig_ros.ros.stream import Demo, stream, to_and_fro
+from rig_ros.ros.demo import Demo, figures
 from sono_ros.arrays import Array
 from sono_ros.recordings.video import video_writer
+from sono_ros.ros.harness import Harness
 from sono_ros.simulation.probe import Probe
 from sono_ros.simulation.screen import Screen
 from sono_ros.simulation.stills import load_stills, split_rng
@@ -39,9 +39,7 @@ def trachea_demo(demo: Demo, video: Path, segmenter: str) -> dict[str, Any]:
             harness.listen(PoseStamped, "site"),
         )
         pictures = [sweep.render(time) for time in times]
-        harness.connect()
-        numbers = to_and_fro(len(times), round(demo.seconds * demo.fps))
-        run = stream(harness, lambda number: screen.show(pictures[number]), numbers, demo)
+        numbers, run = demo.play(harness, screen, pictures)
 
     scores: dict[str, list[Any]] = {"dice": [], "wrong": [], "numbered": [], "site": []}
     answers = zip(numbers, run.statuses, *map(run.answers, (masks, clouds, sites)), strict=True)
@@ -64,7 +62,7 @@ def trachea_demo(demo: Demo, video: Path, segmenter: str) -> dict[str, Any]:
     ages = [
         float(status["mask_age_ms"]) for status in run.statuses if status and status["mask_age_ms"]
     ]
-    return run.figures(masks) | {
+    return figures(run, masks) | {
         "frames with a mask, %": 100 * len(masks) / len(numbers),
         "frames with numbers, %": 100 * sum(scores["numbered"]) / len(numbers),
         "frames with a wrong number": sum(scores["wrong"]),

@@ -1,5 +1,6 @@
 """Reading and writing rosbag2, without ROS."""
 
+import heapq
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -19,9 +20,9 @@ from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
 from sono_ros.geometry import to_pose
 from sono_ros.poses import PoseHistory, stamp_seconds
+from sono_ros.recordings.bag_files import decompressed, readable_paths
 from sono_ros.recordings.recording import Recording, Shot
 
-BAG_SUFFIXES = (".mcap", ".db3")
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 POSE, POINT, STRING = (
     "geometry_msgs/msg/PoseStamped",
@@ -37,24 +38,6 @@ def _types() -> Typestore:
     return get_typestore(Stores.ROS2_JAZZY)
 
 
-def is_bag(path: Path) -> bool:
-    files = path.iterdir() if path.is_dir() else [path]
-    return any(file.suffix in BAG_SUFFIXES or file.name == "metadata.yaml" for file in files)
-
-
-def find_bags(root: Path) -> list[Path]:
-    """The bags in or under `root`. Files that are not one bag's numbered parts are bags apart."""
-    if root.is_file():
-        return [root] if is_bag(root) else []
-    bags = set()
-    for file in (file for suffix in BAG_SUFFIXES for file in root.rglob(f"*{suffix}*")):
-        whole = (file.parent / "metadata.yaml").exists() or file.stem.startswith(
-            f"{file.parent.name}_"
-        )
-        bags.add(file.parent if whole else file)
-    return sorted(bags)
-
-
 class Bag:
     """A bag's folder, with or without its metadata, or one of its files."""
 
@@ -62,8 +45,6 @@ class Bag:
         if not path.exists():
             raise SonoError(f"{path} does not exist.")
         self.path = path
-        loose = path.is_dir() and not (path / "metadata.yaml").exists()
-        self._parts = [f for f in path.iterdir() if f.suffix in BAG_SUFFIXES] if loose else [path]
         with self._open() as reader:
             self.topics = {name: (t.msgtype, t.msgcount) for name, t in reader.topics.items()}
             """Each topic's type and number of messages."""
@@ -120,10 +101,14 @@ class Bag:
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
         """Topic, time of receipt in ns, and the serialised message, in order of receipt."""
+        # Topics are written a little out of step, and a mended file has no index to sort by.
+        return heapq.merge(*map(self._messages_on, topics), key=lambda message: message[1])
+
+    def _messages_on(self, topic: str) -> Iterator[tuple[str, int, bytes]]:
         with self._open() as reader:
-            connections = [entry for entry in reader.connections if entry.topic in topics]
-            for connection, received_ns, raw in reader.messages(connections):
-                yield connection.topic, received_ns, raw
+            connections = [entry for entry in reader.connections if entry.topic == topic]
+            for _, received_ns, raw in reader.messages(connections):
+                yield topic, received_ns, decompressed(raw)
 
     def recording(self, topic: str | None) -> Recording:
         name = self.choose_topic(topic, (IMAGE, COMPRESSED_IMAGE), "--topic")
@@ -141,7 +126,7 @@ class Bag:
     @contextmanager
     def _open(self) -> Iterator[AnyReader]:
         try:
-            with AnyReader(self._parts, default_typestore=_types()) as reader:
+            with AnyReader(readable_paths(self.path), default_typestore=_types()) as reader:
                 yield reader
         except SonoError:
             raise

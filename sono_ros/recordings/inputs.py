@@ -1,42 +1,52 @@
 """Open a command's INPUT, whatever kind it is."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from sono_ros.errors import SonoError
-from sono_ros.recordings.bag import Bag, is_bag
+from sono_ros.recordings.bag import Bag
+from sono_ros.recordings.bag_files import is_bag, is_one_bag
 from sono_ros.recordings.images import IMAGE_SUFFIXES, image_recording, list_images
 from sono_ros.recordings.recording import Recording
 from sono_ros.recordings.video import VIDEO_SUFFIXES, video_recording
 
 
-def open_recording(path: Path, topic: str | None = None, fps: float | None = None) -> Recording:
-    """A bag, a video, an image or a folder of images; or a folder with just one of those in it."""
+def list_recordings(path: Path, outputs: Iterable[Path | None] = ()) -> list[Path]:
+    """`path` itself, or the recordings directly in it. A command's own `outputs` are not some."""
     if not path.exists():
         raise SonoError(f"{path} does not exist.")
-    if is_bag(path):
-        if fps:
-            raise SonoError(f"{path} is a bag, whose frames have their own stamps. Drop --fps.")
-        return Bag(path).recording(topic)
-    if path.is_file():
-        if path.suffix.lower() in IMAGE_SUFFIXES:
-            return image_recording(path, [path], fps)
-        return video_recording(path, fps)
+    if path.is_file() or is_one_bag(path):
+        return [path]
     if (path / "frames").is_dir():
-        return open_recording(path / "frames", topic, fps)
-    if images := list_images(path):
-        return image_recording(path, images, fps)
+        return list_recordings(path / "frames")
+    if list_images(path):
+        return [path]
+    taken = [output.resolve() for output in outputs if output]
     inside = [
         entry
         for entry in sorted(path.iterdir())
-        if not entry.name.startswith(".")
+        if not (entry.name.startswith(".") or entry.name.endswith(".overlay.mp4"))
         and entry.name != "masks"
-        and (entry.is_dir() or entry.suffix.lower() in VIDEO_SUFFIXES)
+        and entry.resolve() not in taken
+        and (entry.is_dir() or entry.suffix.lower() in VIDEO_SUFFIXES or is_bag(entry))
     ]
-    if len(inside) == 1:
-        return open_recording(inside[0], topic, fps)
-    names = ", ".join(entry.name for entry in inside[:5])
-    raise SonoError(
-        f"{path} holds several recordings ({names}). Name one."
-        if inside
-        else f"{path} holds no bag, video or images."
-    )
+    if not inside:
+        raise SonoError(f"{path} holds no bag, video or images.")
+    return list_recordings(inside[0], taken) if len(inside) == 1 else inside
+
+
+def open_recording(path: Path, topic: str | None = None, fps: float | None = None) -> Recording:
+    """A bag, a video, an image or a folder of images; or a folder with just one of those in it."""
+    found, *others = list_recordings(path)
+    if others:
+        names = ", ".join(entry.name for entry in [found, *others][:5])
+        raise SonoError(f"{path} holds several recordings ({names}). Name one.")
+    if is_bag(found):
+        if fps:
+            raise SonoError(f"{found} is a bag, whose frames have their own stamps. Drop --fps.")
+        return Bag(found).recording(topic)
+    if found.is_dir():
+        return image_recording(found, list_images(found), fps)
+    if found.suffix.lower() in IMAGE_SUFFIXES:
+        return image_recording(found, [found], fps)
+    return video_recording(found, fps)

@@ -1,12 +1,14 @@
 """What every kind of recording offers."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from sono_ros.arrays import Array
+from sono_ros.background import ahead, cores
 from sono_ros.errors import BadFrameError
 from sono_ros.frames import Frame
 from sono_ros.progress import progress
@@ -36,6 +38,11 @@ class Recording:
     """For a folder whose images are named by number, those numbers."""
     topic: str | None = None
     """For a bag, the topic that is read."""
+
+    def read_ahead(self) -> Generator[Shot, None, None]:
+        """The shots, which other threads read and decode before they are asked for."""
+        with ThreadPoolExecutor(cores(), "decoding") as threads:
+            yield from ahead(Shot(s.stamp, threads.submit(s.decode).result) for s in self.shots())
 
     def numbered(self) -> Iterator[tuple[int, Shot]]:
         """Each shot with the number that labels know it by: its file's, or else its place."""

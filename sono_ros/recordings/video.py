@@ -7,7 +7,9 @@ from functools import partial
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from sono_ros.arrays import Array
 from sono_ros.errors import SonoError
@@ -29,10 +31,6 @@ def _open(path: Path) -> Iterator["av.container.InputContainer"]:
         raise SonoError(f"Cannot read {path} as a video: {error.strerror}.") from error
 
 
-def _pixels(picture: av.VideoFrame) -> Array:
-    return np.asarray(picture.to_ndarray(format="bgr24"))
-
-
 def video_recording(path: Path, fps: float | None) -> Recording:
     """Stamps are the file's own, unless `fps` is given."""
     with _open(path) as container:
@@ -41,9 +39,11 @@ def video_recording(path: Path, fps: float | None) -> Recording:
 
     def shots() -> Iterator[Shot]:
         with _open(path) as container:
+            container.streams.video[0].codec_context.thread_type = "AUTO"
+            convert = VideoReformatter().reformat
             for index, picture in enumerate(container.decode(video=0)):
                 stamp = index / rate if fps or picture.time is None else picture.time
-                yield Shot(stamp, partial(_pixels, picture))
+                yield Shot(stamp, partial(np.asarray, convert(picture, format="gray").to_ndarray()))
 
     return Recording(path, length, rate, shots)
 
@@ -57,16 +57,19 @@ def video_writer(path: Path, fps: float, crf: int = 21) -> Iterator[Callable[[Ar
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": "veryfast"})
         codec = stream.codec_context
-        codec.pix_fmt = "yuv420p"
+        codec.pix_fmt, convert = "yuv420p", VideoReformatter().reformat
 
         def append(image: Array) -> None:
             # H.264 needs even sides. Padding, unlike scaling, leaves every pixel where it was.
             height, width = image.shape[:2]
-            image = np.pad(image, [(0, height % 2), (0, width % 2), (0, 0)][: image.ndim])
+            image = np.asarray(
+                cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_CONSTANT),
+                np.uint8,
+            )
             if not codec.is_open:
                 codec.height, codec.width = image.shape[:2]
             picture = av.VideoFrame.from_ndarray(image, "gray" if image.ndim == 2 else "bgr24")
-            container.mux(stream.encode(picture.reformat(format="yuv420p", dst_color_range=1)))
+            container.mux(stream.encode(convert(picture, format="yuv420p", dst_color_range=1)))
 
         yield append
         container.mux(stream.encode())

@@ -8,7 +8,6 @@ import numpy as np
 
 from sono_ros.arrays import Array
 from sono_ros.datasets import Split
-from sono_ros.encodings import to_gray
 from sono_ros.errors import SonoError
 from sono_ros.recordings.images import list_images, read_image
 
@@ -41,7 +40,7 @@ def load_stills(folder: Path | None, split: Split) -> list[Array]:
 
 
 def _trim(path: Path) -> Array:
-    image = to_gray(read_image(path))
+    image = read_image(path)
     x, y, width, height = cv2.boundingRect((cv2.blur(image, (15, 15)) > 14).astype(np.uint8))
     if min(width, height) < _SMALLEST_PX:
         raise SonoError(f"{path} shows less than {_SMALLEST_PX} px of tissue across. Remove it.")

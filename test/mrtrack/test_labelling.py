@@ -13,9 +13,9 @@ from ros_client import send
 from mrtrack_ros.labels import read_tips
 from mrtrack_ros.simulation.scene import Scene
 from mrtrack_ros.training.footage import Footage
-from rig_ros.ros.harness import Harness
 from sono_ros.files import share_path
 from sono_ros.recordings.inputs import open_recording
+from sono_ros.ros.harness import Harness
 from sono_ros.simulation.stills import split_rng
 
 

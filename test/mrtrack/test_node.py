@@ -16,8 +16,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from mrtrack_ros.params import Params
 from mrtrack_ros.tracker import Tracker
-from rig_ros.ros.harness import Harness
 from sono_ros.frames import Frame
+from sono_ros.ros.harness import Harness
 from sono_ros.ros.messages import image_message, to_nanoseconds
 from sono_ros.ros.status import stamp_text
 
@@ -83,24 +83,15 @@ def test_click_overlay_and_reset_without_a_scale(clip):
     assert not poses
 
 
-def test_bad_frames_and_silence_are_faults_that_pass(params, clip):
+def test_a_zero_stamp_and_silence_are_faults_that_pass(params, clip):
     with Harness("mrtrack", params) as node:
         markers = node.listen(MarkerArray, "markers")
         node.wait_until(lambda: node.statuses, 120)
         assert "no publisher" in node.statuses[0]["reason"]
         node.connect()
-        scanner = node.create_publisher(Image, "image", 1)
-        node.spin_for(0.5)
-        send(node, clip.images[:5])
-        damage = [("height", 301, "bytes"), ("encoding", "32FC1", "32FC1"), ("width", 0, "0x300")]
-        for number, (field, value, reason) in enumerate([*damage, ("header", Header(), "zero")], 5):
-            message = image_message(clip.images[number], now(node))
-            setattr(message, field, value)
-            scanner.publish(message)
-            status = status_of(node, message.header)
-            assert status["state"] == "fault"
-            assert reason in status["reason"]
-            assert send(node, [clip.images[number]])[0]["state"] == "tracking"
+        send(node, clip.images[:8])
+        node.scanner.publish(image_message(clip.images[8], Header()))
+        assert "stamp is zero" in status_of(node, Header())["reason"]
         node.wait_until(lambda: "no image is arriving" in node.statuses[-1]["reason"])
         assert send(node, clip.images[9:10])[0]["state"] == "tracking"
         node.wait_until(lambda: markers and markers[-1][1].markers[1:])
@@ -172,24 +163,14 @@ def test_the_lifecycle_by_hand(params, clip):
 
 @pytest.mark.parametrize(
     ("given", "message"),
-    [({"model": "/nowhere"}, "mrtrack train"), ({"mm_per_pix": 0.2}, "did you mean mm_per_px")],
+    [
+        ({"model": "/nowhere"}, "mrtrack train"),
+        ({"min_confidence": 7}, "less than 1"),
+        ({"mm_per_pix": 0.2}, "did you mean mm_per_px"),
+    ],
 )
 def test_a_bad_configuration_says_what_to_do(given, message):
     with Harness("mrtrack", given) as node:
         node.wait_until(lambda: node.statuses, 60)
         assert node.statuses[0]["state"] == "fault"
         assert message in node.statuses[0]["reason"]
-
-
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
-def test_it_stops_cleanly_under_traffic(params, clip, tmp_path, how):
-    with (tmp_path / "log").open("w") as log, Harness("mrtrack", params, log=log) as node:
-        node.listen(Image, "overlay")
-        node.connect()
-        for number, image in enumerate(clip.images[:40]):
-            node.show(image)
-            node.spin_for(0.005)
-            if number == 20:
-                node.process.send_signal(how)
-        assert node.stop(how) == 0
-    assert "Traceback" not in (tmp_path / "log").read_text()

@@ -17,8 +17,8 @@ from mrtrack_ros.released.loss import released_terms
 from mrtrack_ros.released.network import Released
 from mrtrack_ros.released.reader import BoxReader
 from mrtrack_ros.training.sequences import Sequences
-from rig_ros.ros.harness import Harness
 from sono_ros.errors import SonoError
+from sono_ros.ros.harness import Harness
 from sono_ros.weights import ModelFolder
 
 

@@ -1,6 +1,10 @@
 import json
 
+import pytest
+
 from sono_ros.recordings.inputs import open_recording
+
+pytestmark = pytest.mark.ros
 
 
 def test_the_demo_reports_what_arrived_and_writes_its_videos(command, tmp_path):

@@ -6,9 +6,9 @@ import pytest
 from geometry_msgs.msg import PoseStamped
 from plus_server import PlusServer, encode
 
-from rig_ros.ros.harness import Harness
 from sono_ros.geometry import apply, from_pose
 from sono_ros.poses import stamp_seconds
+from sono_ros.ros.harness import Harness
 
 POSE = from_pose([10, -20, 900, 0.1, 0.7, 0.1, 0.7])
 

@@ -1,7 +1,11 @@
 import math
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
+import numpy as np
 import pytest
 from geometry_msgs.msg import PointStamped, PoseStamped
 from ros_client import write_messages
@@ -9,11 +13,14 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from rig_ros.ros.harness import Harness
+from sono_ros.frames import Frame
+from sono_ros.poses import stamp_seconds
+from sono_ros.recordings.bag import write_bag
 from sono_ros.recordings.video import video_writer
+from sono_ros.ros.harness import Harness
 from sono_ros.ros.messages import image_message, to_stamp
 
-pytestmark = pytest.mark.usefixtures("ros", "engine")
+pytestmark = pytest.mark.usefixtures("ros", "engine", "trachea_engine")
 
 
 @pytest.fixture
@@ -80,3 +87,33 @@ def test_of_a_bag_only_the_inputs_are_played(command, node, clip, tmp_path):
 def test_it_will_not_play_over_a_live_scanner(command, node, video):
     node.connect()
     assert "already has a publisher" in play(command, node, video, fails=True)
+
+
+@pytest.mark.parametrize(("name", "topic"), [("mrtrack", "tip"), ("trachea", "site")])
+def test_each_pass_of_a_looping_bag_gives_the_same_results(clip, neck, tmp_path, name, topic):
+    scene = clip if name == "mrtrack" else neck
+    own = {"segmenter": "unet", "site": "TC-CC"} if scene is neck else {}
+    write_bag(tmp_path / "bag", "/us", (Frame(scene.images[n], 7 + n / 30) for n in range(25)))
+    with Harness(name, own | {"mm_per_px": scene.mm_per_px, "use_sim_time": True}) as node:
+        poses = node.listen(PoseStamped, topic)
+        node.wait_until(lambda: node.statuses, 120)
+        options = ["--loop", "--clock", "--rate", "0.4", "--namespace", node.get_namespace()]
+        command = [sys.executable, "-m", "rig_ros.cli", "play", tmp_path / "bag", *options]
+        player = subprocess.Popen(command)
+
+        def whole_passes():
+            """The numbers of those in which a busy machine has skipped no frame."""
+            seen = [status["image_stamp"] for status in node.statuses if status["image_stamp"]]
+            starts = [n for n, stamp in enumerate(seen) if stamp == "7.000000000"]
+            return [number for number, (a, b) in enumerate(pairwise(starts)) if b - a == 25]
+
+        try:
+            node.wait_until(lambda: len(whole_passes()) == 3, 120)
+        finally:
+            player.terminate()
+            assert player.wait(20) == 0
+    stamps = [stamp_seconds(pose.header.stamp) for _, pose in poses]
+    passes = np.split(np.array(poses, object)[:, 1], np.flatnonzero(np.diff(stamps) < 0) + 1)
+    first, second, third = (list(passes[number]) for number in whole_passes())
+    assert first == second == third
+    assert len(first) > 10

@@ -19,9 +19,9 @@ from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 
 from mrtrack_ros.simulation.scene import Scene
-from rig_ros.ros.harness import Harness
 from sono_ros.geometry import apply, from_pose, in_plane, rescaled
 from sono_ros.poses import stamp_seconds
+from sono_ros.ros.harness import Harness
 from sono_ros.ros.messages import image_message, pose_message, to_stamp
 from sono_ros.simulation.stills import split_rng
 from trachea_ros.ros.node import POINT

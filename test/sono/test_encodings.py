@@ -60,6 +60,21 @@ def test_a_bad_image_is_named(bad, reason):
 def test_compressed_images_decode_only_when_whole(suffix, clip):
     data = cv2.imencode(suffix, clip.images[0])[1].tobytes()
     assert cv2.absdiff(decode_compressed(data), clip.images[0]).mean() < 2
-    for broken in (b"", data[:20], data[: len(data) // 2]):
+    for broken in (b"", data[:20], data[: len(data) // 2], data[:2000] + data[9000:]):
         with pytest.raises(BadFrameError):
             decode_compressed(broken)
+
+
+@pytest.mark.parametrize("side", [9000, 60_000])
+def test_a_huge_picture_is_refused_by_its_header(side):
+    data = bytearray(cv2.imencode(".jpg", GRAY)[1])
+    size = data.index(b"\xff\xc0") + 5
+    data[size : size + 4] = 2 * side.to_bytes(2, "big")
+    with pytest.raises(BadFrameError, match="8192"):
+        decode_compressed(data)
+
+
+def test_a_colour_jpeg_gives_the_gray_of_the_raw_picture(clip):
+    tinted = (clip.images[0][..., None] * (1, 0.7, 0.4)).astype(np.uint8)
+    gray = decode_compressed(cv2.imencode(".jpg", tinted)[1])
+    assert cv2.absdiff(gray, cv2.cvtColor(tinted, cv2.COLOR_BGR2GRAY)).mean() < 1.5

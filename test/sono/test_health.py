@@ -6,10 +6,10 @@ from geometry_msgs.msg import PoseStamped
 from ros_client import send, status_of
 from std_msgs.msg import Header
 
-from rig_ros.ros.harness import Harness
 from sono_ros.frames import Frame
 from sono_ros.health import Health
 from sono_ros.recordings.inputs import open_recording
+from sono_ros.ros.harness import Harness
 from sono_ros.ros.messages import image_message, to_stamp
 
 

@@ -56,7 +56,10 @@ def test_a_bag_reads_as_a_folder_a_file_and_without_metadata(tmp_path):
     (bag / "metadata.yaml").unlink()
     assert read(bag) == expected
     write_bag(tmp_path / "other", "/webcam", [Frame(flat(7), 5.2)])
-    (tmp_path / "other" / "other.mcap").rename(bag / "other.mcap")
+    (tmp_path / "other" / "other.mcap").rename(bag / "bag_1.mcap")
+    with pytest.raises(SonoError, match="several recordings"):
+        read(bag)
+    (bag / "bag.mcap").rename(bag / "bag_0.mcap")
     with pytest.raises(SonoError, match="Choose with --topic: /us/image, /webcam"):
         read(bag)
     assert read(bag, topic="/webcam") == ([5.2], [7])

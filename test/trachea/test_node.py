@@ -6,8 +6,8 @@ from sensor_msgs.msg import Image, PointCloud2
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
-from rig_ros.ros.harness import Harness
 from sono_ros.encodings import decode_message
+from sono_ros.ros.harness import Harness
 from sono_ros.ros.messages import to_nanoseconds
 from trachea_ros.evaluation.scores import dice
 

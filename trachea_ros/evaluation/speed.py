@@ -1,48 +1,89 @@
-"""Our pipeline beside the paper's way of running SAM2, on the same sweep."""
+"""The time of a whole `update`: beside ultralytics' own, and beside the paper's way with SAM2."""
 
-import time
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
-from sono_ros.memory import reuse_large_buffers
-from sono_ros.progress import progress
+from sono_ros.arrays import Array
+from sono_ros.bench.figures import Row, beside_the_first, time_calls
+from sono_ros.bench.film import LARGE, SMALL
+from sono_ros.bench.suite import Bench
+from sono_ros.frames import Frame
+from sono_ros.inference import has_cuda
 from sono_ros.simulation.stills import split_rng
 from trachea_ros.engine import Engine
-from trachea_ros.evaluation.clips import Labelled, sweep_clip
+from trachea_ros.evaluation.clips import sweep_clip
 from trachea_ros.evaluation.scores import dice
 from trachea_ros.params import Params
 from trachea_ros.simulation.sweep import Sweep
 from trachea_ros.tracker import Tracker
+from trachea_ros.training.recipe import Recipe
 
-_PAPER = {"sam2_size": 1024, "sam2_memory": True, "key_frame_lag": 0.0, "threads": 2}
+_EVERY_FRAME = {"segmenter": "sam2", "key_frame_lag": 0.0, "threads": 2}
+_PAPER = _EVERY_FRAME | {"sam2_size": 1024, "sam2_memory": True}
 _FIRST_COMPARED = 60
 
 
-def compare_speeds(params: Params, paper_frames: int) -> list[dict[str, Any]]:
-    """Ours run the whole sweep. The paper's way runs a few frames of it, where Dice is compared."""
-    reuse_large_buffers()
-    engine = Engine(params)
-    frames = list(
-        sweep_clip("", Sweep(split_rng("test", 0), "controlled", 400), params.site).frames()
-    )
-    compared = slice(_FIRST_COMPARED, _FIRST_COMPARED + paper_frames)
-    rows: list[dict[str, Any]] = []
-    for name, changes, shown, scored in (
-        ("SAM2 at 1024 px with memory, every frame", _PAPER, frames[compared], slice(None)),
-        ("sam2", {}, frames, compared),
-        ("unet", {"segmenter": "unet"}, frames, compared),
-        ("box", {"segmenter": "box"}, frames, compared),
+def time_updates(bench: Bench) -> list[Row]:
+    params, film = Params(**bench.params), bench.film
+    engine, rows = Engine(params), [_time_ultralytics(bench)]
+    for segmenter, size, times in (
+        ("unet", SMALL, 1),
+        ("unet", LARGE, 1),
+        ("unet", SMALL, 10),
+        ("sam2", LARGE, 1),
+        ("box", LARGE, 1),
     ):
-        fps, scores = _run(Tracker(params.model_copy(update=changes), engine), shown)
-        rows.append({"method": name, "fps": fps, "dice_compared": float(np.mean(scores[scored]))})
-    return [row | {"times_faster": row["fps"] / rows[0]["fps"]} for row in rows]
+        own = film.params(size) | {"segmenter": segmenter}
+        update = Tracker(params.model_copy(update=own), engine).update
+        frames = film.frames(size, times * bench.frames)
+        rows.append(time_calls(f"update, {segmenter}, {size[0]}x{size[1]}", update, frames))
+    return beside_the_first(rows, "fps")
 
 
-def _run(tracker: Tracker, frames: list[Labelled]) -> tuple[float, list[float]]:
-    began = time.perf_counter()
-    masks = [tracker.update(truth.frame).mask for truth in progress(frames, "timing")]
-    fps = len(frames) / (time.perf_counter() - began)
-    return fps, [
-        dice(mask, np.asarray(t.mask)) or 0.0 for mask, t in zip(masks, frames, strict=True)
-    ]
+def time_papers_way(bench: Bench) -> list[Row]:
+    """SAM2 on every frame runs a stretch of the sweep, on which all are compared."""
+    params = Params(**bench.params)
+    engine, sweep = Engine(params), Sweep(split_rng("test", bench.seed), "controlled", 400)
+    truths = list(sweep_clip("", sweep, params.site).frames())
+    length = bench.frames if has_cuda(params.device) else max(bench.frames // 36, 2)
+    compared, rows = truths[_FIRST_COMPARED:][:length], []
+    for what, own, shown in (
+        ("SAM2 on every frame, at 1024 px with memory", _PAPER, compared),
+        ("SAM2 on every frame", _EVERY_FRAME, compared),
+        ("SAM2 on key frames", {"segmenter": "sam2"}, truths),
+        ("U-Net", {"segmenter": "unet"}, truths),
+    ):
+        masks: dict[float, Array] = {}
+        update = partial(_keep_mask, Tracker(params.model_copy(update=own), engine), masks)
+        figures = time_calls(what, update, [truth.frame for truth in shown])
+        scores = [dice(masks[t.frame.stamp], np.asarray(t.mask)) or 0.0 for t in compared]
+        rows.append(figures | {"dice": float(np.mean(scores))})
+    return beside_the_first(rows, "fps")
+
+
+def time_training(bench: Bench) -> Iterator[Row]:
+    return bench.throughput(Recipe)
+
+
+def _keep_mask(tracker: Tracker, masks: dict[float, Array], frame: Frame) -> None:
+    masks[frame.stamp] = tracker.update(frame).mask
+
+
+def _time_ultralytics(bench: Bench) -> Row:
+    """Untrained it finds nothing, so it is spared its masks, and is at its quickest."""
+    import ultralytics
+
+    model: Any = ultralytics.YOLO("yolov8n-seg.yaml")
+    predict = partial(model.predict, imgsz=640, device="cpu", verbose=False)
+    predict(np.zeros((*SMALL[::-1], 3), np.uint8))
+    # Its first call sets a thread count of its own.
+    torch.set_num_threads(1)
+    pictures = (frame.image for frame in bench.film.frames(SMALL, max(bench.frames // 5, 2)))
+    return time_calls("ultralytics' predict, YOLOv8n-seg, 640x480, one thread", predict, pictures)
+
+
+PARTS = {"update": time_updates, "paper": time_papers_way, "throughput": time_training}

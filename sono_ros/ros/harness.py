@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import IO, Any
 
 import psutil
@@ -25,29 +25,37 @@ _MODULES = {
     "mrtrack": "mrtrack_ros.ros.node",
     "trachea": "trachea_ros.ros.node",
     "microntracker": "rig_ros.ros.microntracker",
+    "plain": "mrtrack_ros.evaluation.ros.plain_node",
 }
 
 
 class Harness(Node):
-    """The node `name` runs in a fresh namespace, so nothing here can reach a live controller."""
+    """The node `name` runs in a fresh namespace, so nothing here can reach a live controller.
+
+    One that is `beside` another shares its namespace, and spins with it. `program` starts it in
+    place of this installation's module.
+    """
 
     def __init__(
         self,
         name: str,
         params: Mapping[str, Any],
         remappings: Mapping[str, str] | None = None,
-        log: IO[str] | None = None,
+        log: IO[str] | int | None = None,
+        beside: "Harness | None" = None,
+        program: Sequence[str] = (),
     ):
-        super().__init__("harness", namespace=f"/demo_{uuid.uuid4().hex[:8]}")
-        self.target = name
-        command = [sys.executable, "-m", _MODULES[name], "--ros-args"]
+        namespace = beside.get_namespace() if beside else f"/demo_{uuid.uuid4().hex[:8]}"
+        super().__init__(f"{name}_harness", namespace=namespace)
+        self.target, self.started_at = name, time.time()
+        command = [*(program or (sys.executable, "-m", _MODULES[name])), "--ros-args"]
         command += ["-r", f"__ns:={self.get_namespace()}"]
         for pair in (remappings or {}).items():
             command += ["-r", ":=".join(pair)]
         for key, value in params.items():
             command += ["-p", f"{key}:={json.dumps(value)}"]
         self.process = subprocess.Popen(command, stdout=log, stderr=log)
-        self._spinner = SingleThreadedExecutor()
+        self._spinner: Any = beside._spinner if beside else SingleThreadedExecutor()
         self._spinner.add_node(self)
         self.scanner: Any = None
         self.statuses: list[dict[str, str]] = []
@@ -58,7 +66,9 @@ class Harness(Node):
 
     def __exit__(self, *_: object) -> None:
         self.stop()
-        self._spinner.shutdown()
+        self._spinner.remove_node(self)
+        if not self._spinner.get_nodes():
+            self._spinner.shutdown()
         self.destroy_node()
 
     def listen(
@@ -102,11 +112,11 @@ class Harness(Node):
                 raise SonoError(f"{self.target} did not answer. Last status: {self.statuses[-1:]}")
             self._spinner.spin_once(timeout_sec=0.02)
 
-    @property
-    def memory_mb(self) -> float:
-        """The node's own resident memory. DDS's shared segments are not its own."""
-        memory = psutil.Process(self.process.pid).memory_info()
-        return (memory.rss - memory.shared) / 1e6
+    def usage(self) -> tuple[float, float]:
+        """The node's memory in MB, less DDS's shared segments, and its CPU time so far in s."""
+        process = psutil.Process(self.process.pid)
+        memory, cpu = process.memory_info(), process.cpu_times()
+        return (memory.rss - memory.shared) / 1e6, cpu.user + cpu.system
 
     def stop(self, how: signal.Signals = signal.SIGINT) -> int:
         self.process.send_signal(how)

@@ -1,0 +1,1 @@
+"""Speed as users meet it: commands and nodes are run as processes. Start at `suite.py`."""
