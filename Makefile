@@ -32,7 +32,7 @@ demo: setup
 	$(BIN)/sono demo
 
 test: setup
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest $(TESTS)
 
 lint: setup
 	$(BIN)/ruff check .

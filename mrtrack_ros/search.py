@@ -111,6 +111,6 @@ def _may_replace(known: Track, tip: Array) -> bool:
     if known.state == "tracking":
         apart = math.dist(place, whereabouts.last) > _SAME_PLACE
         return apart and whereabouts.is_in_line(place)
-    if whereabouts.is_on_the_shaft(place):
+    if whereabouts.takes_for_shaft(place):
         return False
     return known.state == "lost" or whereabouts.is_in_line(place)

@@ -72,7 +72,7 @@ class Track:
         return (pixel - self.window.drift) / self.window.side_px
 
     def _is_plausible(self, position: Array, place: Array) -> bool:
-        if self.whereabouts.is_on_the_shaft(place):
+        if self.whereabouts.takes_for_shaft(place):
             return False
         moved = math.dist(place, self.whereabouts.last)
         # After a real absence, a tip somewhere else must prove itself to the search.

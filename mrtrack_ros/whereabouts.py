@@ -48,11 +48,11 @@ class Whereabouts:
     def is_in_line(self, place: Array) -> bool:
         return abs(self._offset(place)[1]) < _BESIDE
 
-    def is_on_the_shaft(self, place: Array) -> bool:
+    def takes_for_shaft(self, place: Array) -> bool:
         """Whether something that looks like a tip is further back than the tip can have gone.
 
-        It is then the end of what shows of a needle whose tip has left the plane. That holds for
-        as long as such an end keeps showing.
+        It is then the end of what shows of a needle whose tip has left the plane. Each sighting
+        is noted, because this holds for as long as the end keeps showing.
         """
         behind = -self._offset(place)[0]
         if behind < _LEEWAY or not self.is_in_line(place) or not self.has_moved:

@@ -20,14 +20,14 @@ from sono_ros.progress import progress
 from sono_ros.recordings.bag import COMPRESSED_IMAGE, FIRST_STAMP_S, IMAGE, POINT, POSE, Bag
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.recordings.recording import Recording
+from sono_ros.recordings.rig_poses import NEEDLE_TOPICS
 from sono_ros.ros.messages import image_message, to_nanoseconds, to_stamp
 
 _TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage, POSE: PoseStamped, POINT: Point}
 # A recorded topic's last name, its type, and the input that it is.
 _OTHER_INPUTS = (
     ("probe_pose", POSE, "probe_pose"),
-    ("microntracker/needle_tip", POSE, "needle_pose"),
-    ("needle_pose", POSE, "needle_pose"),
+    *((name, POSE, "needle_pose") for name in NEEDLE_TOPICS),
     ("mrtrack/select_tip", POINT, "mrtrack/select_tip"),
 )
 _DISCOVERY_S = 1.0
