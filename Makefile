@@ -47,5 +47,5 @@ peers: setup
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --constraint constraints.txt \
 	  opencv-contrib-python-headless av onnxruntime pillow pydantic pyyaml rich rosbags \
-	  scipy simplejpeg tqdm
+	  simplejpeg tqdm
 	PYTHONPATH=. .venv-peers/bin/python benchmarks/needle_peers.py $(ARGS)

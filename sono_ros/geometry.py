@@ -1,10 +1,13 @@
-"""Rigid transforms as 4x4 arrays. `a_to_b` takes points from frame a to frame b."""
+"""Rigid transforms as 4x4 arrays. `a_to_b` takes points from frame a to frame b.
+
+Without SciPy, whose import would double a command's start, and whose calls are on a result's path.
+"""
 
 import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from sono_ros.arrays import Array
 
@@ -19,11 +22,19 @@ def from_pose(values: Sequence[float]) -> Array | None:
     """From x, y, z, qx, qy, qz, qw. None unless they are finite, with a unit quaternion."""
     if not np.isfinite(values).all() or abs(np.linalg.norm(values[3:]) - 1) > 0.01:
         return None
-    return rigid(Rotation.from_quat(values[3:]).as_matrix(), values[:3])
+    x, y, z, w = np.divide(values[3:], math.hypot(*values[3:])).tolist()
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    return rigid(np.eye(3) + 2 * (w * cross + cross @ cross), values[:3])
 
 
 def to_pose(transform: Array) -> list[float]:
-    return [*transform[:3, 3].tolist(), *Rotation.from_matrix(transform[:3, :3]).as_quat().tolist()]
+    """The quaternion is Bar-Itzhack's eigenvector, which is as exact at a half turn as at none."""
+    r = transform[:3, :3]
+    lower = np.zeros((4, 4))
+    lower[:3, :3] = r + r.T - r.trace() * np.eye(3)
+    lower[3] = r[2, 1] - r[1, 2], r[0, 2] - r[2, 0], r[1, 0] - r[0, 1], r.trace()
+    turn = np.linalg.eigh(lower)[1][:, -1]
+    return [*transform[:3, 3].tolist(), *(math.copysign(1, turn[3]) * turn + 0.0).tolist()]
 
 
 def is_rigid(transform: Array) -> bool:
@@ -53,8 +64,8 @@ def rescaled(transform: Array, factor: float) -> Array:
 
 
 def between(first: Array, second: Array, share: float) -> Array:
-    turn = Rotation.from_matrix(first[:3, :3].T @ second[:3, :3]).as_rotvec()
-    rotation = first[:3, :3] @ Rotation.from_rotvec(share * turn).as_matrix()
+    turn = cv2.Rodrigues(first[:3, :3].T @ second[:3, :3])[0]
+    rotation = first[:3, :3] @ cv2.Rodrigues(share * turn)[0]
     return rigid(rotation, first[:3, 3] + share * (second[:3, 3] - first[:3, 3]))
 
 
