@@ -1,8 +1,8 @@
 """Labelled clips on disk, and bags that the rig has labelled."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import dropwhile, pairwise
 from pathlib import Path
@@ -17,6 +17,7 @@ from sono_ros.arrays import Array
 from sono_ros.calibration.model import Calibration
 from sono_ros.datasets import INDEX, Split, clip_folders, clip_name
 from sono_ros.errors import SonoError
+from sono_ros.evaluation.clip import Clip
 from sono_ros.frames import Frame
 from sono_ros.recordings.bag_files import find_bags
 from sono_ros.recordings.inputs import open_recording
@@ -32,22 +33,13 @@ class Labelled(NamedTuple):
     in_view: bool = True
 
 
-@dataclass(frozen=True)
-class Clip:
-    group: str
-    """Clips of one group are scored together."""
-    calibration: Calibration
-    frames: Callable[[], Iterable[Labelled]]
-    """The first has a label."""
-
-
 def labelled_clips(
     root: Path,
     params: Params,
     topic: str | None = None,
     fps: float | None = None,
     split: Split | None = "test",
-) -> Iterator[Clip]:
+) -> Iterator[Clip[Labelled]]:
     """One split of a data set. Or else each folder with a `tips.csv`, and each other bag."""
     folders = clip_folders(root, "mrtrack", TIPS, split)
     bags = [] if (root / INDEX).exists() else find_bags(root)
@@ -65,12 +57,12 @@ def labelled_clips(
 
 def folder_clip(
     folder: Path, name: str, params: Params, topic: str | None = None, fps: float | None = None
-) -> Clip:
+) -> Clip[Labelled]:
     frames = partial(_label, open_recording(folder, topic, fps), folder / TIPS)
     return Clip(name, Calibration.for_clip(folder, params), frames)
 
 
-def in_pairs(clips: Iterable[Clip], within_px: float) -> Iterator[Clip]:
+def in_pairs(clips: Iterable[Clip[Labelled]], within_px: float) -> Iterator[Clip[Labelled]]:
     """Each two neighbouring labels that are near enough, as a clip of their own."""
     for clip in clips:
         for pair in pairwise(truth for truth in clip.frames() if truth.tip is not None):

@@ -1,6 +1,6 @@
 """`mrtrack evaluate`, and the scores on a new model's card."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from mrtrack_ros.estimate import Estimate
-from mrtrack_ros.evaluation.clips import Clip, Labelled, in_pairs, labelled_clips
+from mrtrack_ros.evaluation.clips import Labelled, in_pairs, labelled_clips
 from mrtrack_ros.evaluation.follower import tracker_follower
 from mrtrack_ros.evaluation.scores import column, overlaps, score
 from mrtrack_ros.evaluation.simulated import simulated_clips
@@ -18,7 +18,7 @@ from mrtrack_ros.labels import TIPS
 from mrtrack_ros.overlay import draw
 from mrtrack_ros.params import Params
 from sono_ros.arrays import Array
-from sono_ros.datasets import fingerprint, validation_folders
+from sono_ros.datasets import validation_folders
 from sono_ros.evaluation.page import Page
 from sono_ros.evaluation.verdict import Verdict
 from sono_ros.memory import reuse_large_buffers
@@ -30,10 +30,8 @@ def evaluate(params: Params, options: dict[str, Any]) -> None:
     reuse_large_buffers()
     verdict = Verdict("mrtrack", params, options)
     if root := verdict.source:
-        clips = _checked(
-            labelled_clips(root, params, options["topic"], options["fps"], options["split"]),
-            verdict,
-        )
+        own = labelled_clips(root, params, options["topic"], options["fps"], options["split"])
+        clips = verdict.noting_the_seen(own)
     else:
         rate, unaided = options["fps"] or 30, options["unaided"]
         clips = simulated_clips(options["simulated"], verdict.tissue, rate, unaided)
@@ -67,12 +65,6 @@ def validate(model: Path, data: Sequence[Path], tissue: Path | None) -> tuple[st
     chosen = clips or simulated_clips(1, tissue, split="validation")
     row = score(trace(chosen, {str(model): tracker_follower(params)}))[-1]
     return "validation clips" if clips else "simulated validation seeds", row
-
-
-def _checked(clips: Iterable[Clip], verdict: Verdict) -> Iterator[Clip]:
-    for clip in clips:
-        verdict.check_unseen(clip.group, fingerprint(next(iter(clip.frames())).frame.image))
-        yield clip
 
 
 def _compare(truth: Labelled, estimate: Estimate) -> Array:

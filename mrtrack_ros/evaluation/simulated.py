@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from mrtrack_ros.evaluation.clips import Clip, Labelled
+from mrtrack_ros.evaluation.clips import Labelled
 from mrtrack_ros.params import Params
 from mrtrack_ros.simulation.motion import Protocol
 from mrtrack_ros.simulation.scene import Scene
 from sono_ros.calibration.model import Calibration
 from sono_ros.datasets import Split
+from sono_ros.evaluation.clip import Clip
 from sono_ros.frames import Frame
 from sono_ros.simulation.stills import load_stills, split_rng
 
@@ -21,7 +22,7 @@ _HEIGHT_PX, _EMPTY_S = 400, 5.0
 
 def simulated_clips(
     count: int, tissue: Path | None, fps: float = 30, empty: bool = False, split: Split = "test"
-) -> Iterator[Clip]:
+) -> Iterator[Clip[Labelled]]:
     """With `empty`, also restless tissue without a needle."""
     stills = load_stills(tissue, split)
     for number, protocol in enumerate((*PROTOCOLS, "free") if empty else PROTOCOLS, 1):

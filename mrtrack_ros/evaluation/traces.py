@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mrtrack_ros.estimate import Estimate
-from mrtrack_ros.evaluation.clips import Clip, Labelled
+from mrtrack_ros.evaluation.clips import Labelled
 from sono_ros.arrays import Array
 from sono_ros.calibration.model import Calibration
 from sono_ros.errors import SonoError
+from sono_ros.evaluation.clip import Clip
 from sono_ros.frames import Frame
 from sono_ros.progress import progress
 
@@ -37,7 +38,10 @@ class Trace:
 
 
 def trace(
-    clips: Iterable[Clip], methods: Mapping[str, Start], jitter: int = 0, watch: Watch | None = None
+    clips: Iterable[Clip[Labelled]],
+    methods: Mapping[str, Start],
+    jitter: int = 0,
+    watch: Watch | None = None,
 ) -> list[Trace]:
     """All methods see each frame in the same run. With `jitter`, each starts that many times."""
     turns = [math.tau * n / jitter for n in range(jitter)]
@@ -49,7 +53,7 @@ def trace(
 
 
 def _run(
-    clip: Clip, methods: Mapping[str, Start], offsets: list[Array], watch: Watch | None
+    clip: Clip[Labelled], methods: Mapping[str, Start], offsets: list[Array], watch: Watch | None
 ) -> list[Trace]:
     frames = iter(clip.frames())
     first = next(frames)

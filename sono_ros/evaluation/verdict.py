@@ -1,11 +1,13 @@
 """The end of an `evaluate` command: its tables, its files and its exit code."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from sono_ros.datasets import fingerprint
 from sono_ros.errors import SonoError
+from sono_ros.evaluation.clip import Clip, L
 from sono_ros.evaluation.page import Page, WorstFrames
 from sono_ros.evaluation.thresholds import Threshold
 from sono_ros.params import PerceptionParams
@@ -38,10 +40,15 @@ class Verdict:
         self._cards = {name: ModelFolder.open(m, kind).card for name, m in self.models.items()}
         self._notes = [f"{name}: checksum {card.sha256}" for name, card in self._cards.items()]
 
-    def check_unseen(self, clip: str, fingerprint: str) -> None:
-        for name, card in self._cards.items():
-            if fingerprint in card.clips_seen():
-                self._notes.append(f"{name} was trained on {clip}, so that score proves nothing.")
+    def noting_the_seen(self, clips: Iterable[Clip[L]]) -> Iterator[Clip[L]]:
+        """The same clips. The report names each one that a model was trained on."""
+        for clip in clips:
+            first = next(frame for frame, label, *_ in clip.frames() if label is not None)
+            for name, card in self._cards.items():
+                if fingerprint(first.image) in card.clips_seen():
+                    note = f"{name} was trained on {clip.group}, so that score proves nothing."
+                    self._notes.append(note)
+            yield clip
 
     def conclude(
         self, rows: Sequence[Mapping[str, Any]], illustrate: Callable[[Page], None]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mrtrack_ros.estimate import Estimate, Tip
-from mrtrack_ros.evaluation.clips import Clip, Labelled, in_pairs, labelled_clips
+from mrtrack_ros.evaluation.clips import Labelled, in_pairs, labelled_clips
 from mrtrack_ros.evaluation.follower import tracker_follower
 from mrtrack_ros.evaluation.scores import score
 from mrtrack_ros.evaluation.simulated import simulated_clips
@@ -12,6 +12,7 @@ from mrtrack_ros.params import Params
 from mrtrack_ros.tracker import Tracker
 from sono_ros.calibration.model import Calibration
 from sono_ros.errors import SonoError
+from sono_ros.evaluation.clip import Clip
 from sono_ros.frames import Frame
 from sono_ros.recordings.inputs import open_recording
 

@@ -1,7 +1,6 @@
 """What the tracker is scored on: labelled clips, simulated sweeps, and tissue without a trachea."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, get_args
@@ -12,6 +11,7 @@ from sono_ros.arrays import Array
 from sono_ros.calibration.model import Calibration
 from sono_ros.datasets import INDEX, Split, clip_folders, clip_name
 from sono_ros.errors import SonoError
+from sono_ros.evaluation.clip import Clip
 from sono_ros.frames import Frame
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.recordings.recording import Recording
@@ -33,21 +33,13 @@ class Labelled(NamedTuple):
     off_midline: bool = False
 
 
-@dataclass(frozen=True)
-class Clip:
-    group: str
-    """Clips of one group are scored together."""
-    calibration: Calibration
-    frames: Callable[[], Iterable[Labelled]]
-
-
 def labelled_clips(
     root: Path,
     params: Params,
     topic: str | None = None,
     fps: float | None = None,
     split: Split | None = "test",
-) -> Iterator[Clip]:
+) -> Iterator[Clip[Labelled]]:
     """One split of a data set, or each folder with `masks/`. Model-labelled masks are no truth."""
     folders = clip_folders(root, "trachea", MASKS, split)
     if not folders:
@@ -64,7 +56,7 @@ def _label(recording: Recording, folder: Path) -> Iterator[Labelled]:
 
 def simulated_clips(
     count: int, tissue: Path | None, site: str, split: Split = "test"
-) -> Iterator[Clip]:
+) -> Iterator[Clip[Labelled]]:
     """Seeds of each domain. With `tissue`, its stills also come alone, as negatives."""
     stills = load_stills(tissue, split)
     for number, domain in enumerate(get_args(Domain), 1):
@@ -77,7 +69,7 @@ def simulated_clips(
         yield Clip("no trachea", Calibration(), partial(list[Labelled], [negative]))
 
 
-def sweep_clip(group: str, sweep: Sweep, site: str) -> Clip:
+def sweep_clip(group: str, sweep: Sweep, site: str) -> Clip[Labelled]:
     def film() -> Iterator[Labelled]:
         for time in np.arange(0, sweep.duration, 1 / _FPS).tolist():
             view = sweep.view(time)

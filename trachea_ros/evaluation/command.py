@@ -1,6 +1,6 @@
 """`trachea evaluate`, and the scores on a new model's card."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 
 from sono_ros.arrays import Array
-from sono_ros.datasets import fingerprint, validation_folders
+from sono_ros.datasets import validation_folders
 from sono_ros.evaluation.page import Page
 from sono_ros.evaluation.verdict import Verdict
 from sono_ros.memory import reuse_large_buffers
 from trachea_ros.estimate import Estimate
-from trachea_ros.evaluation.clips import Clip, Labelled, labelled_clips, simulated_clips
+from trachea_ros.evaluation.clips import Labelled, labelled_clips, simulated_clips
 from trachea_ros.evaluation.scores import CLASSES, Measures, measure_all, score
 from trachea_ros.overlay import draw
 from trachea_ros.params import Params
@@ -26,10 +26,8 @@ def evaluate(params: Params, options: dict[str, Any]) -> None:
     reuse_large_buffers()
     verdict = Verdict("trachea", params, options)
     if root := verdict.source:
-        clips = _checked(
-            labelled_clips(root, params, options["topic"], options["fps"], options["split"]),
-            verdict,
-        )
+        labelled = labelled_clips(root, params, options["topic"], options["fps"], options["split"])
+        clips = verdict.noting_the_seen(labelled)
     else:
         clips = simulated_clips(options["simulated"], verdict.tissue, params.site)
     settings = {name: {"model": model} for name, model in verdict.models.items()}
@@ -63,13 +61,6 @@ def validate(model: Path, data: Sequence[Path], tissue: Path | None) -> tuple[st
     chosen = clips or simulated_clips(1, tissue, params.site, "validation")
     row = score(measure_all(chosen, {str(model): Tracker(params)}))[-1]
     return f"{'validation clips' if clips else 'simulated validation seeds'}, with the U-Net", row
-
-
-def _checked(clips: Iterable[Clip], verdict: Verdict) -> Iterator[Clip]:
-    for clip in clips:
-        first = next(truth for truth in clip.frames() if truth.mask is not None)
-        verdict.check_unseen(clip.group, fingerprint(first.frame.image))
-        yield clip
 
 
 def _compare(truth: Labelled, estimate: Estimate) -> Array:

@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 
 from sono_ros.arrays import Array
+from sono_ros.evaluation.clip import Clip
 from sono_ros.evaluation.timing import timing_scores
 from sono_ros.progress import progress
 from trachea_ros.estimate import Estimate, Landmark
-from trachea_ros.evaluation.clips import Clip, Labelled
+from trachea_ros.evaluation.clips import Labelled
 from trachea_ros.labels import CC, TC, UNKNOWN
 from trachea_ros.tracker import Tracker
 
@@ -45,7 +46,7 @@ def is_misnumbered(landmark: Landmark, truth: Array) -> bool:
 
 
 def measure_all(
-    clips: Iterable[Clip], trackers: Mapping[str, Tracker], watch: Watch | None = None
+    clips: Iterable[Clip[Labelled]], trackers: Mapping[str, Tracker], watch: Watch | None = None
 ) -> Measures:
     """All trackers see each frame in the same run. Several groups are followed by `all`."""
     measures: Measures = defaultdict(lambda: defaultdict(list))
@@ -69,7 +70,7 @@ def score(measures: Measures) -> list[dict[str, Any]]:
 
 
 def _run(
-    clip: Clip, trackers: Mapping[str, Tracker], watch: Watch | None
+    clip: Clip[Labelled], trackers: Mapping[str, Tracker], watch: Watch | None
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     for tracker in trackers.values():
         tracker.reset()
