@@ -5,6 +5,8 @@ WHEELS ?= kilted
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 READY := $(VENV)/.ready-$(or $(ROS_DISTRO),wheels-$(WHEELS))
+# Converts the shipped models now, so that a node's first start is as quick as any other.
+CONVERT := import mrtrack_ros.tracker as m, trachea_ros.tracker as t; m.Tracker(); t.Engine(t.Params())
 
 # The pins need Python 3.11. On Humble's 3.10, pip chooses.
 ifeq ($(shell $(PYTHON) -c 'import sys; print(sys.version_info < (3, 11))'),True)
@@ -26,6 +28,7 @@ else
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) --editable '.[dev,test,$(WHEELS)]'
 endif
+	$(BIN)/python -c '$(CONVERT)'
 	touch $@
 
 demo: setup
@@ -41,9 +44,9 @@ lint: setup
 	$(BIN)/lint-imports
 
 # OpenCV's contrib build overwrites cv2, so the peers live apart. Ours runs there from the
-# converted model, which the first line makes.
+# converted model.
 peers: setup
-	$(BIN)/python -c 'from mrtrack_ros.tracker import Tracker; Tracker()'
+	$(BIN)/python -c '$(CONVERT)'
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --constraint constraints.txt \
 	  opencv-contrib-python-headless av onnxruntime pillow pydantic pyyaml rich rosbags \

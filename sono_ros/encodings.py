@@ -62,20 +62,21 @@ def decode_message(message: Any) -> Array:
 def decode_compressed(data: Any) -> Array:
     """Decode a JPEG, a PNG or another image file to gray, which is all that the trackers use."""
     try:
-        # Only its header is read here, so that a huge picture is refused before it is unpacked.
-        with Image.open(io.BytesIO(data), formats=_FORMATS) as header:
-            _check_size(*header.size)
-        if header.format == "JPEG":
-            # OpenCV would fill in for lost bytes, and shift the rest of the picture.
-            return simplejpeg.decode_jpeg(data, "gray", strict=True)[..., 0]
-        image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYDEPTH)
+        with Image.open(io.BytesIO(data), formats=_FORMATS) as file:
+            # Only its header has been read, so a huge picture is refused before it is unpacked.
+            _check_size(*file.size)
+            if file.format == "JPEG":
+                # Other decoders fill in for lost bytes, and so shift the rest of the picture.
+                return simplejpeg.decode_jpeg(data, "gray", strict=True)[..., 0]
+            if file.mode == "F":
+                raise BadFrameError("its pixels are floating-point numbers, not 8 or 16 bits")
+            if file.mode.startswith("I"):
+                return _to_eight_bits(np.asarray(file).clip(0, 2**16 - 1).astype(np.uint16))
+            return np.array(file.convert("L"))
     except Image.DecompressionBombError as error:
         raise BadFrameError(f"the image is far more than {MAX_SIDE_PX} px a side") from error
-    except (OSError, ValueError, cv2.error):
-        image = None
-    if image is None or image.dtype not in (np.uint8, np.uint16):
-        raise BadFrameError(f"its {len(data)} bytes are not a whole 8- or 16-bit image")
-    return image if image.dtype == np.uint8 else _to_eight_bits(image)
+    except (OSError, ValueError, SyntaxError) as error:
+        raise BadFrameError(f"its {len(data)} bytes are not a whole 8- or 16-bit image") from error
 
 
 def to_gray(image: Array) -> Array:

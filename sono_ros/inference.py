@@ -117,7 +117,8 @@ def load_graphs(
     if not small:
         return [TorchGraph(sources()[name][0], "cpu", params.threads) for name in names]
     key = hashlib.sha256(f"{folder.card.sha256}{size}".encode())
-    for file in sorted(Path(package.__path__[0]).glob("*.py")):
+    code = Path(package.__path__[0])
+    for file in (code.parent / "architecture.py", *sorted(code.glob("*.py"))):
         key.update(file.read_bytes())
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sono_ros"
     paths = {

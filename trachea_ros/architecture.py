@@ -13,7 +13,7 @@ CROP_FILL = 0.7
 """A box fills this share of the width and the height of the U-Net's crop."""
 CROP_SIZE = (24, 48)
 """That crop's width and height, in px."""
-CROPS_A_CALL = 4
+CROPS_A_CALL = 2
 DetectorName = Literal["yolov8n", "yolov10n", "yolo11n"]
 
 

@@ -56,7 +56,8 @@ class Engine:
         for crop, box in zip(crops, boxes, strict=False):
             crop[0] = crop_around(picture, box)
         calls = crops.reshape(-1, CROPS_A_CALL, *crops.shape[1:])
-        shapes = [shape for call in calls for shape in self._outline.fetch(self._outline(call)[0])]
+        outputs = [self._outline(call)[0] for call in calls]
+        shapes = [shape for output in outputs for shape in self._outline.fetch(output)]
         return shapes[: len(boxes)]
 
 

@@ -55,7 +55,7 @@ def video_writer(path: Path, fps: float, crf: int = 21) -> Iterator[Callable[[Ar
         raise SonoError(f"{path}: a video's name must end in {', '.join(VIDEO_SUFFIXES[:4])}.")
     with written_whole(path) as draft, av.open(str(draft.resolve()), "w") as container:
         rate = Fraction(fps).limit_denominator(1001)
-        stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": "veryfast"})
+        stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": "superfast"})
         codec = stream.codec_context
         codec.pix_fmt, convert = "yuv420p", VideoReformatter().reformat
 

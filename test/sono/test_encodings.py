@@ -78,3 +78,9 @@ def test_a_colour_jpeg_gives_the_gray_of_the_raw_picture(clip):
     tinted = (clip.images[0][..., None] * (1, 0.7, 0.4)).astype(np.uint8)
     gray = decode_compressed(cv2.imencode(".jpg", tinted)[1])
     assert cv2.absdiff(gray, cv2.cvtColor(tinted, cv2.COLOR_BGR2GRAY)).mean() < 1.5
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff", ".pgm"])
+def test_files_of_sixteen_bits(suffix):
+    data = cv2.imencode(suffix, GRAY.astype(np.uint16) * 257)[1].tobytes()
+    np.testing.assert_array_equal(decode_compressed(data), GRAY)

@@ -52,7 +52,8 @@ class TracheaNode(PerceptionNode[Params, Tracker]):
                 self._publish("", estimate, header.stamp, Placed(header.frame_id, np.eye(4)))
             in_world = partial(self._publish, "_world", estimate, taken)
             self.world.place(tracker.calibration, estimate.scale, frame.stamp, in_world)
-            self._mask.publish(image_message(estimate.mask, header))
+            if self._mask.get_subscription_count():
+                self._mask.publish(image_message(estimate.mask, header))
         status = estimate.summary() | {"reason": estimate.reason}
         if (keys := tracker.key_frames) and keys.key_stamp is not None:
             status["mask_age_ms"] = f"{1000 * (frame.stamp - keys.key_stamp):.0f}"
