@@ -28,13 +28,13 @@ _FIRST_COMPARED = 60
 
 
 def time_updates(bench: Bench) -> list[Row]:
+    """Without SAM2, whose thread would work unmeasured while the next frame is being made."""
     params, film = Params(**bench.params), bench.film
     engine, rows = Engine(params), [_time_ultralytics(bench)]
     for segmenter, size, times in (
         ("unet", SMALL, 1),
         ("unet", LARGE, 1),
         ("unet", SMALL, 10),
-        ("sam2", LARGE, 1),
         ("box", LARGE, 1),
     ):
         own = film.params(size) | {"segmenter": segmenter}
