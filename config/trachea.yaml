@@ -18,4 +18,4 @@
     sam2_model: facebook/sam2.1-hiera-tiny
     sam2_size: 192
     sam2_memory: false
-    key_frame_lag: 0.5
+    key_frame_lag: 0.45

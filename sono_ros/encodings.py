@@ -75,7 +75,8 @@ def decode_compressed(data: Any) -> Array:
             return np.array(file.convert("L"))
     except Image.DecompressionBombError as error:
         raise BadFrameError(f"the image is far more than {MAX_SIDE_PX} px a side") from error
-    except (OSError, ValueError, SyntaxError) as error:
+    # Once imported, Ultralytics meets an unknown format by importing a plugin that is not there.
+    except (OSError, ValueError, SyntaxError, ImportError) as error:
         raise BadFrameError(f"its {len(data)} bytes are not a whole 8- or 16-bit image") from error
 
 
