@@ -202,21 +202,7 @@ def ablate(
     report(title, ablate_all(work, steps, seeds, scenes, tissue, device or "auto"), out)
 
 
-@app.command()
-def bench(
-    context: typer.Context,
-    only: cli.BenchParts = None,
-    seconds: cli.BenchSeconds = 10.0,
-    seed: cli.FreshSeed = None,
-    model: cli.Model = None,
-    device: cli.Device = "auto",
-    out: cli.Report = None,
-) -> None:
-    """Time the tracker through each interface, beside its peers."""
-    from mrtrack_ros.evaluation.speed import PARTS
-    from sono_ros.bench.suite import run_bench
-
-    run_bench("mrtrack", PARTS, cli.options(context))
+cli.add_bench(app, "mrtrack")
 
 
 def main() -> None:

@@ -9,6 +9,8 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from tqdm import tqdm
+
 from sono_ros.background import cores
 from sono_ros.errors import SonoError
 from sono_ros.offline import Run
@@ -33,7 +35,7 @@ class Command(Generic[P]):
     ) -> None:
         sources = list_recordings(source, [out, video])
         if len(sources) == 1:
-            print(self._run(sources[0], out, video, options))
+            _say(*self._run(sources[0], out, video, options))
             return
         if options.get("tip"):
             raise SonoError(f"--tip is true of one recording, and {source} holds {len(sources)}.")
@@ -56,7 +58,7 @@ class Command(Generic[P]):
             try:
                 for job in done:
                     try:
-                        done.write(job.result())
+                        _say(*job.result())
                     except (SonoError, OSError) as error:
                         done.write(f"Error: {error}", sys.stderr)
                         failures += 1
@@ -67,12 +69,20 @@ class Command(Generic[P]):
                 f"{failures} of {len(sources)} recordings failed. The rest are in {out}."
             )
 
-    def _run(self, source: Path, out: Path, video: Path | None, options: dict[str, Any]) -> str:
+    def _run(
+        self, source: Path, out: Path, video: Path | None, options: dict[str, Any]
+    ) -> tuple[str, set[str]]:
         run = Run(self.node, self.settings, source, options)
         run.check_outputs(out, video)
         self.write(run, out, video)
         counts = ", ".join(f"{count} {state}" for state, count in run.states.most_common())
-        return "\n".join([f"Wrote {out}: {counts}.", *(f"Note: {n}." for n in sorted(run.notes))])
+        return f"Wrote {out}: {counts}.", run.notes
+
+
+def _say(summary: str, notes: set[str]) -> None:
+    for note in sorted(notes):
+        tqdm.write(f"Note: {note}.", sys.stderr)
+    tqdm.write(summary)
 
 
 def _names(sources: list[Path]) -> list[str]:

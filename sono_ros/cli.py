@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 from enum import Enum
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -92,6 +93,25 @@ def application(help: str) -> typer.Typer:
     return typer.Typer(
         help=help, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
+
+
+def add_bench(app: typer.Typer, node: str) -> None:
+    """The command `bench`, with the `PARTS` of the node's own `evaluation.speed`."""
+
+    @app.command()
+    def bench(
+        context: typer.Context,
+        only: BenchParts = None,
+        seconds: BenchSeconds = 10.0,
+        seed: FreshSeed = None,
+        model: Model = None,
+        device: Device = "auto",
+        out: Report = None,
+    ) -> None:
+        """Time the tracker through each interface, beside its peers."""
+        from sono_ros.bench.suite import run_bench
+
+        run_bench(node, import_module(f"{node}_ros.evaluation.speed").PARTS, options(context))
 
 
 def options(context: typer.Context) -> dict[str, Any]:

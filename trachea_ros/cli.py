@@ -173,21 +173,7 @@ def compare(
     report(title, compare_all(work, steps, sweeps, tissue, device or "auto"), out)
 
 
-@app.command()
-def bench(
-    context: typer.Context,
-    only: cli.BenchParts = None,
-    seconds: cli.BenchSeconds = 10.0,
-    seed: cli.FreshSeed = None,
-    model: cli.Model = None,
-    device: cli.Device = "auto",
-    out: cli.Report = None,
-) -> None:
-    """Time the tracker through each interface, beside its peers."""
-    from sono_ros.bench.suite import run_bench
-    from trachea_ros.evaluation.speed import PARTS
-
-    run_bench("trachea", PARTS, cli.options(context))
+cli.add_bench(app, "trachea")
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """The time of a whole `update`: beside the paper's backbone, and of the paper's own preset."""
 
 import copy
-from collections.abc import Iterator
+from functools import partial
 
 import timm
 import torch
@@ -58,10 +58,6 @@ def time_paper_preset(bench: Bench) -> list[Row]:
     return beside_the_first(rows)
 
 
-def time_training(bench: Bench) -> Iterator[Row]:
-    return bench.throughput(Recipe)
-
-
 def _time(what: str, bench: Bench, params: Params, engine: Engine, size: Size, count: int) -> Row:
     tracker = Tracker(params.model_copy(update=bench.film.params(size)), engine)
     return time_calls(
@@ -69,4 +65,8 @@ def _time(what: str, bench: Bench, params: Params, engine: Engine, size: Size, c
     )
 
 
-PARTS = {"update": time_updates, "paper": time_paper_preset, "throughput": time_training}
+PARTS = {
+    "update": time_updates,
+    "paper": time_paper_preset,
+    "throughput": partial(Bench.throughput, recipes=Recipe),
+}

@@ -115,7 +115,7 @@ class Player(Node):
         count = 0
         while self._running():
             before = count
-            count += self._play_once(rate, self._ticks)
+            count += self._play_once(rate)
             if count == before and self._running():
                 raise SonoError("The recording has no usable frame.")
             if not loop:
@@ -124,7 +124,7 @@ class Player(Node):
         self._images.wait_for_all_acked(Duration(seconds=1))
         return count
 
-    def _play_once(self, rate: float, ticks: Any) -> int:
+    def _play_once(self, rate: float) -> int:
         count, origin = 0, None
         messages = progress(self._programme.messages(), "playing", total=self._programme.length)
         for topic, time_ns, message in messages:
@@ -133,8 +133,8 @@ class Player(Node):
             self._sleep_until(began + (time_ns - first_ns) / 1e9 / rate)
             if not self._running():
                 break
-            if ticks:
-                ticks.publish(Clock(clock=to_stamp(time_ns)))
+            if self._ticks:
+                self._ticks.publish(Clock(clock=to_stamp(time_ns)))
             elif hasattr(message, "header"):
                 # Moved to the present, with each message as old on arrival as it was then.
                 since_ns = (to_nanoseconds(message.header.stamp) or time_ns) - first_ns

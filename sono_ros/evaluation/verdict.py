@@ -44,8 +44,9 @@ class Verdict:
         """The same clips. The report names each one that a model was trained on."""
         for clip in clips:
             first = next(frame for frame, label, *_ in clip.frames() if label is not None)
+            mark = fingerprint(first.image)
             for name, card in self._cards.items():
-                if fingerprint(first.image) in card.clips_seen():
+                if mark in card.clips_seen():
                     note = f"{name} was trained on {clip.group}, so that score proves nothing."
                     self._notes.append(note)
             yield clip

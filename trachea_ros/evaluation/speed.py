@@ -1,6 +1,5 @@
 """The time of a whole `update`: beside ultralytics' own, and beside the paper's way with SAM2."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -65,10 +64,6 @@ def time_papers_way(bench: Bench) -> list[Row]:
     return beside_the_first(rows, "fps")
 
 
-def time_training(bench: Bench) -> Iterator[Row]:
-    return bench.throughput(Recipe)
-
-
 def _keep_mask(tracker: Tracker, masks: dict[float, Array], frame: Frame) -> None:
     masks[frame.stamp] = tracker.update(frame).mask
 
@@ -86,4 +81,8 @@ def _time_ultralytics(bench: Bench) -> Row:
     return time_calls("ultralytics' predict, YOLOv8n-seg, 640x480, one thread", predict, pictures)
 
 
-PARTS = {"update": time_updates, "paper": time_papers_way, "throughput": time_training}
+PARTS = {
+    "update": time_updates,
+    "paper": time_papers_way,
+    "throughput": partial(Bench.throughput, recipes=Recipe),
+}
