@@ -13,6 +13,7 @@
     autostart: true
     site: T2-T3
     cranial_side: auto
+    # initial_cricoid: [120, 210]
     ordering: tracked
     segmenter: sam2
     sam2_model: facebook/sam2.1-hiera-tiny

@@ -7,6 +7,7 @@ def generate_launch_description():
     own = {
         "site": "The gap to publish, such as T2-T3.",
         "cranial_side": "auto, left or right.",
+        "initial_cricoid": "A pixel of the CC in the first frame, as [x,y].",
         "segmenter": "sam2, unet or box.",
     }
-    return node_launch("trachea", own)
+    return node_launch("trachea", own, click_topic="trachea/select_cricoid")

@@ -2,7 +2,7 @@
 
 from pydantic import Field, field_validator
 
-from sono_ros.params import PerceptionParams
+from sono_ros.params import PerceptionParams, check_pixel
 
 
 class Params(PerceptionParams):
@@ -22,9 +22,4 @@ class Params(PerceptionParams):
         0.008, gt=0, description="A result further than this from `needle_pose` is withheld, in m."
     )
 
-    @field_validator("initial_tip")
-    @classmethod
-    def _check_tip(cls, tip: tuple[float, ...]) -> tuple[float, ...]:
-        if len(tip) not in (0, 2):
-            raise ValueError("give [x, y]")
-        return tip
+    _check_tip = field_validator("initial_tip")(check_pixel)

@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mrtrack_ros.area import Area, find_area, whole
 from mrtrack_ros.engine import Engine
 from mrtrack_ros.overview import Overview
 from mrtrack_ros.params import Params
 from mrtrack_ros.track import Track
+from mrtrack_ros.window import window_px
+from sono_ros.area import Area, AreaKeeper, whole
 from sono_ros.arrays import Array
 from sono_ros.calibration.model import Scale
 from sono_ros.geometry import unit
 
 _PROPOSE_ABOVE, _SURE_ABOVE, _FOLLOWED_ABOVE = 0.3, 0.6, 0.85
-_AREA_EVERY_S, _EVIDENCE_S, _JUST_STOPPED_S = 1.0, 0.5, 0.35
+_EVIDENCE_S, _JUST_STOPPED_S = 0.5, 0.35
 _LEAST_FRAMES, _MOST_RIVALS = 5, 2
 # In window sides.
 _SAME_PLACE, _LEAST_TRAVEL = 0.07, 0.05
@@ -36,7 +37,8 @@ class Search:
     def __init__(self, engine: Engine, params: Params):
         self._engine, self._params = engine, params
         self._area: Area | None = None
-        self._now = self._area_due = self._followed_at = 0.0
+        self._areas = AreaKeeper()
+        self._now = self._followed_at = 0.0
         self._candidate: _Candidate | None = None
         self._rivals = 0
 
@@ -76,21 +78,15 @@ class Search:
                 return None
         self._candidate, self._followed_at = None, self._now
         if chance > _PROPOSE_ABOVE:
-            side_px = area.window_px(image, scale)
+            side_px = window_px(area, image, scale)
             self._candidate = _Candidate(Track(self._engine, self._params, image, tip, side_px))
         return None
 
     def _keep_area(self, image: Array) -> Area:
-        """It grows as more of the picture lights up, and starts anew after a blank screen."""
-        if self._area is None or self._now >= self._area_due:
-            self._area_due = self._now + _AREA_EVERY_S
-            found, known = whole(image) if self._params.roi else find_area(image), self._area
-            if known and known != whole(image):
-                found = found.joined(known)
-            if not known or np.abs(found.size / known.size - 1).max() > 0.15:
-                self._area, self._overview = found, Overview(found.of(image).shape)
-        assert self._area
-        return self._area
+        area = whole(image) if self._params.roi else self._areas.update(image, self._now)
+        if area != self._area:
+            self._area, self._overview = area, Overview(area.of(image).shape)
+        return area
 
     def _proves(self, candidate: _Candidate) -> bool:
         """Fascia and bone move with the tissue. A needle travels through it, along its shaft."""

@@ -6,12 +6,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from mrtrack_ros.area import find_area, whole
 from mrtrack_ros.engine import Engine
 from mrtrack_ros.estimate import Estimate
 from mrtrack_ros.params import Params
 from mrtrack_ros.search import Search
 from mrtrack_ros.track import Track
+from mrtrack_ros.window import window_px
+from sono_ros.area import find_area, whole
 from sono_ros.arrays import Array, Pixel
 from sono_ros.calibration.model import Calibration, Scale
 from sono_ros.errors import BadFrameError, SonoError
@@ -157,7 +158,7 @@ class Tracker:
             self.reset(f"the selected tip {chosen} is outside the {where}")
             raise BadFrameError(self._last.reason)
         self._selected = None
-        side_px = (whole(image) if self.params.roi else find_area(image)).window_px(image, scale)
+        side_px = window_px(whole(image) if self.params.roi else find_area(image), image, scale)
         if not self._track_id and np.array_equal(chosen, self.params.initial_tip):
             opening = self._near_start(image)
             self._opening = opening.copy() if opening.std() > 1 else None

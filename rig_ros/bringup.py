@@ -22,11 +22,13 @@ _RECORDED = (
     "journal",
     "status",
     "select_tip",
+    "select_cricoid",
     "tip",
     "tip_world",
     "site",
     "site_world",
     "landmarks",
+    "airway",
 )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sono_ros.errors import SonoError
+from sono_ros.journal import CLICKS
 from sono_ros.settings import Settings
 
 
@@ -49,7 +50,7 @@ class Plan:
         )
 
     def add_viewer(self, node: str) -> None:
-        click = [("mrtrack/overlay_mouse_left", "mrtrack/select_tip")]
+        click = [(f"{node}/overlay_mouse_left", f"{node}/{CLICKS[node]}")]
         self.add(
             "rqt_image_view",
             "rqt_image_view",

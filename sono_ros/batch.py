@@ -37,8 +37,10 @@ class Command(Generic[P]):
         if len(sources) == 1:
             _say(*self._run(sources[0], out, video, options))
             return
-        if options.get("tip"):
-            raise SonoError(f"--tip is true of one recording, and {source} holds {len(sources)}.")
+        for click in filter(options.get, ("tip", "cricoid")):
+            raise SonoError(
+                f"--{click} is true of one recording, and {source} holds {len(sources)}."
+            )
         for folder in filter(None, (out, video)):
             if folder.is_file() or (self.suffix and folder.suffix == self.suffix):
                 raise SonoError(f"{source} holds several recordings, so {folder} must be a folder.")

@@ -52,7 +52,7 @@ Device = Annotated[Literal["auto", "cpu", "cuda"] | None, typer.Option(help="Whe
 Video = Annotated[Path | None, typer.Option(help="Also write an overlay video here.")]
 Tissue = Annotated[
     Path | None,
-    typer.Option(help="A folder of real stills to simulate over. Else it is generated."),
+    typer.Option(help="A folder of real stills and videos to simulate over. Else it is generated."),
 ]
 Seed = Annotated[int, typer.Option(min=0)]
 Format = Annotated[Literal["mp4", "png", "mcap"], typer.Option()]
@@ -116,8 +116,8 @@ def add_bench(app: typer.Typer, node: str) -> None:
 
 def options(context: typer.Context) -> dict[str, Any]:
     """The command's options by name, with its lists of numbers split."""
-    lists = {"roi": context.params.get("roi"), "initial_tip": context.params.get("tip")}
-    return context.params | {name: numbers(text) for name, text in lists.items()}
+    lists = {"roi": "roi", "initial_tip": "tip", "initial_cricoid": "cricoid"}
+    return context.params | {name: numbers(context.params.get(own)) for name, own in lists.items()}
 
 
 def given(context: typer.Context, names: Iterable[str]) -> dict[str, Any]:

@@ -20,6 +20,8 @@ from sono_ros.recordings.bag import STRING, Bag
 
 E = TypeVar("E", covariant=True)
 P = TypeVar("P", bound=PerceptionParams)
+CLICKS = {"mrtrack": "select_tip", "trachea": "select_cricoid"}
+"""Each node's click: the name of its topic, of its tracker's method and of its journal entry."""
 
 
 class Tracker(Protocol[E]):
@@ -63,8 +65,8 @@ class Step:
         for command in self.commands:
             if command["event"] == "reset":
                 tracker.reset()
-            elif command["event"] == "select_tip":
-                tracker.select_tip(*command["arguments"])
+            elif command["event"] in CLICKS.values():
+                getattr(tracker, command["event"])(*command["arguments"])
         carrier, needle = (
             Placed(self.frame[key][0], np.array(self.frame[key][1])) if key in self.frame else None
             for key in ("carrier", "needle")

@@ -14,6 +14,13 @@ P = TypeVar("P", bound="PerceptionParams")
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
 
+def check_pixel(pixel: tuple[float, ...]) -> tuple[float, ...]:
+    """For a setting that is a pixel, or empty."""
+    if len(pixel) not in (0, 2):
+        raise ValueError("give [x, y]")
+    return pixel
+
+
 class PerceptionParams(Settings):
     model: str = Field("", description="A model folder. Empty is the shipped model.")
     calibration: str = Field("", description="A calibration YAML, or a Plus XML.")

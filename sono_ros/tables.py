@@ -19,7 +19,22 @@ _COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")
 def read_table(
     path: Path, columns: Sequence[str], only: tuple[str, str] | None = None
 ) -> Iterator[tuple[int, list[float]]]:
-    """Each row's line number and values. Without a header, rows hold just these `columns`.
+    """As `read_rows`, for a table of numbers."""
+    for number, cells in read_rows(path, columns, only):
+        yield number, parse_numbers(cells, columns, f"{path}, line {number}")
+
+
+def parse_numbers(cells: Sequence[str], columns: Sequence[str], where: str) -> list[float]:
+    values = [_number(cell) for cell in cells]
+    if not math.isfinite(sum(values)):
+        raise SonoError(f"{where}: {', '.join(columns)} are {cells}, not numbers.")
+    return values
+
+
+def read_rows(
+    path: Path, columns: Sequence[str], only: tuple[str, str] | None = None
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line number and cells. Without a header, rows hold just these `columns`.
 
     A row is left out if all but its first column are empty, or if the table has the column that
     `only` names and the row has another value in it.
@@ -40,12 +55,7 @@ def read_table(
             continue
         if any(row[len(names) :]):
             raise SonoError(f"{path}, line {number}: there are more cells than columns.")
-        values = [_number(cell) for cell in cells]
-        if not math.isfinite(sum(values)):
-            raise SonoError(
-                f"{path}, line {number}: {', '.join(columns)} are {cells}, not numbers."
-            )
-        yield number, values
+        yield number, cells
 
 
 def _layout(path: Path, lines: list[str], columns: Sequence[str]) -> tuple[int, str, Sequence[str]]:

@@ -20,7 +20,13 @@ def segment(
     out: Annotated[Path, typer.Option(help="A new folder for the tables and the masks.")],
     segmenter: Segmenter = None,
     site: Site = None,
-    cranial_side: Annotated[Literal["auto", "left", "right"] | None, typer.Option()] = None,
+    cricoid: Annotated[
+        str | None, typer.Option(metavar="X,Y", help="A pixel of the CC in the first frame.")
+    ] = None,
+    cranial_side: Annotated[
+        Literal["auto", "left", "right"] | None,
+        typer.Option(help="The side of the head. With --cricoid, auto is left."),
+    ] = None,
     params_file: cli.ParamsFile = None,
     calibration: cli.CalibrationPath = None,
     mm_per_px: cli.MmPerPx = None,
@@ -98,7 +104,7 @@ def train(
     out: cli.ModelOut,
     data: cli.Data = None,
     recipe: Annotated[
-        str, typer.Option(help="tune; yolov8n, from scratch; or a recipe's YAML.")
+        str, typer.Option(help="tune; slim or yolov8n, from scratch; or a recipe's YAML.")
     ] = "tune",
     tissue: cli.Tissue = None,
     start_from: cli.StartFrom = None,
@@ -125,7 +131,9 @@ def evaluate(
     source: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[CLIPS]", help="A data set, a recording with masks/, or a folder of those."
+            metavar="[CLIPS]",
+            help="A data set, a recording with masks/, a folder of those, or pictures with "
+            "cartilages.csv.",
         ),
     ] = None,
     simulated: Annotated[
@@ -133,6 +141,10 @@ def evaluate(
     ] = 0,
     tissue: cli.Tissue = None,
     split: cli.ScoredSplit = "test",
+    tolerance: Annotated[
+        float,
+        typer.Option(min=1, help="How far along the neck a ring may be from its point, in px."),
+    ] = 20.0,
     against: cli.Against = None,
     require: cli.Require = None,
     out: cli.Report = None,
@@ -148,7 +160,7 @@ def evaluate(
     fps: cli.Fps = None,
     topic: cli.Topic = None,
 ) -> None:
-    """Score masks, numbers and sites, beside the paper's rule or another model."""
+    """Score masks or points, numbers and sites, beside the paper's rule or another model."""
     from trachea_ros.evaluation import command
     from trachea_ros.params import Params
 

@@ -9,7 +9,7 @@ import numpy as np
 from sono_ros.arrays import Array
 from sono_ros.calibration.model import Scale
 from sono_ros.geometry import in_plane
-from trachea_ros.labels import name_of
+from trachea_ros.labels import UNKNOWN, name_of
 
 State = Literal["searching", "anchored", "carried", "unanchored", "fault"]
 
@@ -39,6 +39,12 @@ class Site:
     heading: float | None = None
     """The caudal direction along that line, in radians from x toward y."""
     gap: float | None = None
+    confidence: float = 0.0
+    """The posterior probability of the less certain of its two neighbours' numbers."""
+    air_pixel: Array | None = None
+    """The air-mucosa line beneath it."""
+    airway_depth: float | None = None
+    """From the skin down to that line, in metres."""
 
     def pose(self) -> Array | None:
         """x is caudal and y is into the tissue, so in a mirrored picture z points the other way."""
@@ -46,6 +52,16 @@ class Site:
             return None
         side = math.copysign(1, math.cos(self.heading))
         return in_plane(self.position, self.heading) @ np.diag([1, side, side, 1])
+
+
+@dataclass(frozen=True)
+class AirLine:
+    """The air-mucosa line from left to right, where it is seen."""
+
+    pixels: Array = field(default_factory=lambda: np.zeros((0, 2)))
+    """(n, 2)."""
+    positions: Array | None = None
+    """The same in metres, when the scale is known."""
 
 
 @dataclass(frozen=True)
@@ -63,10 +79,15 @@ class Estimate:
     scale: Scale | None = None
     repeated: bool = False
     """The picture is the previous one again, and so is this estimate."""
+    airway: AirLine = field(default_factory=AirLine)
 
     @property
     def order(self) -> str:
         return " ".join(name_of(landmark.label) for landmark in self.landmarks)
+
+    @property
+    def numbered(self) -> bool:
+        return any(landmark.label < UNKNOWN for landmark in self.landmarks)
 
     def summary(self) -> dict[str, str]:
         gaps = " ".join(f"{gap:.1f}" for gap in self.gaps_mm)

@@ -1,6 +1,6 @@
 """Shapes, which are kept relative to their boxes, and the mask that is painted from them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import cv2
@@ -9,7 +9,7 @@ import numpy as np
 from sono_ros.arrays import Array
 from trachea_ros.architecture import CROP_FILL, CROP_SIZE
 
-_LEAST_CHANCE, _LEAST_FILL = 0.2, 0.2
+_FINER = 3
 
 
 def _box_profile(cells: int) -> Array:
@@ -21,39 +21,27 @@ FILLED_BOX = np.minimum(_box_profile(CROP_SIZE[0]), _box_profile(CROP_SIZE[1])[:
 )
 
 
-def paint(area: Array, shadows: Iterable[tuple[int, Array, Array]]) -> None:
-    """Draw each label's shape into a mask, within its box."""
-    size = np.array(area.shape[::-1] * 2)
-    for label, box, shape in shadows:
-        left, top, right, bottom = np.rint(box * size).astype(int).tolist()
-        if right > left and bottom > top:
-            pitch = CROP_FILL * np.array(CROP_SIZE) / (right - left, bottom - top)
-            corner = (1 - CROP_FILL) / 2 * np.array(CROP_SIZE) + pitch / 2 - 0.5
-            inside = cv2.warpAffine(
-                cv2.convertScaleAbs(shape, alpha=255),
-                np.column_stack([np.diag(pitch), corner]),
-                (right - left, bottom - top),
-                flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            )
-            region = area[top:bottom, left:right]
-            np.maximum(region, cv2.threshold(inside, 127, label, cv2.THRESH_BINARY)[1], out=region)
+def paint(area: Array, label: int, box: Array, shape: Array, shadow: Array | None = None) -> None:
+    """Draw a cartilage into a mask: the largest piece of its `shape`, and its shadow.
 
-
-def as_shadow(shape: Array) -> Array:
-    """Mend a general segmenter's shape with what is known of a shadow.
-
-    SAM2 tends to take only the darkest core, and to stop at the bright air line. But a shadow has
-    no holes, and touches each side of the detector's box. So its hull is stretched to that box.
+    `box` and `shadow` are a `Detection`'s. A shape with nothing in it fills the box.
     """
-    inside = (shape > _LEAST_CHANCE) & (FILLED_BOX > 0.5)
-    if inside.sum() < _LEAST_FILL * FILLED_BOX.sum():
-        return FILLED_BOX
-    hull = cv2.convexHull(np.argwhere(inside.T).astype(np.int32)).reshape(-1, 2)
-    centred = (hull - hull.min(0)) / np.maximum(np.ptp(hull, axis=0), 1) - 0.5
-    size = 4 * np.array(CROP_SIZE)
-    corners = np.rint((0.5 + CROP_FILL * centred) * size - 0.5).astype(np.int32)
-    drawn = cv2.fillConvexPoly(np.zeros(size[::-1], np.float32), corners, (1,))
-    return cv2.resize(drawn, CROP_SIZE, interpolation=cv2.INTER_AREA)
+    fine = cv2.resize(shape, None, fx=_FINER, fy=_FINER)
+    pieces = cv2.findContours(
+        (fine > 0.5).astype("u1"), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )[0]
+    outline = box[[(0, 1), (2, 1), (2, 3), (0, 3)],]
+    if pieces:
+        in_crop = (max(pieces, key=cv2.contourArea)[:, 0] + 0.5) / fine.shape[::-1] - 0.5
+        outline = (box[:2] + box[2:]) / 2 + in_crop * (box[2:] - box[:2]) / CROP_FILL
+    if shadow is not None:
+        corners = np.vstack([outline, shadow[[(0, 2), (1, 2)],]])
+        outline = cv2.convexHull(corners.astype("f4"))[:, 0]
+    # fillPoly takes every pixel that the outline touches, so it is drawn half a pixel in.
+    pixels = outline * area.shape[::-1] - 0.5
+    low, high = pixels.min(0), pixels.max(0)
+    pixels = (low + high) / 2 + (pixels - (low + high) / 2) * (1 - 1 / np.maximum(high - low, 2))
+    cv2.fillPoly(area, [np.rint(16 * pixels).astype(np.int32)], (label,), shift=4)
 
 
 class KeyFrames:
@@ -82,14 +70,14 @@ class KeyFrames:
         self.key_stamp: float | None = None
         """Of the frame that the present shapes come from."""
 
-    def shapes(self, gray: Array, stamp: float, boxes: dict[int, Array]) -> list[Array]:
-        """Each track's latest shape. One that no key frame has seen yet fills its box."""
+    def shapes(self, gray: Array, stamp: float, boxes: dict[int, Array]) -> dict[int, Array]:
+        """The latest shape of each track that a key frame has seen."""
         self._collect(stamp)
         if boxes and not self._job:
             self._job = self._thread.submit(self._outline, gray.copy(), boxes)
             self._job_stamp = stamp
             self._collect(stamp)
-        return [self._shapes.get(track, FILLED_BOX) for track in boxes]
+        return self._shapes
 
     def _collect(self, stamp: float) -> None:
         # The slack keeps a frame that is due exactly from depending on its stamp's rounding.
@@ -97,4 +85,4 @@ class KeyFrames:
             return
         if self._job.done() or not (self._live and self._lag_s):
             job, self._job, self.key_stamp = self._job, None, self._job_stamp
-            self._shapes = {track: as_shadow(shape) for track, shape in job.result().items()}
+            self._shapes = job.result()

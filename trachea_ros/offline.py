@@ -25,7 +25,19 @@ LANDMARKS = (
     "width_m",
     "track_id",
 )
-SITES = ("frame", "stamp", "site", "x_px", "y_px", *_METRIC, "gap_m", "heading_rad")
+SITES = (
+    "frame",
+    "stamp",
+    "site",
+    "x_px",
+    "y_px",
+    *_METRIC,
+    "gap_m",
+    "heading_rad",
+    "confidence",
+    "airway_depth_m",
+)
+AIRWAY = ("frame", "stamp", "x_px", "y_px", *_METRIC)
 FRAMES = ("frame", "stamp", "state", "order", "gaps_mm", "repeated")
 
 
@@ -36,6 +48,7 @@ def _write(run: Run[Params], out: Path, video: Path | None) -> None:
         written_whole(out) as folder,
         csv_writer(folder / "landmarks.csv", LANDMARKS) as landmarks,
         csv_writer(folder / "sites.csv", SITES) as sites,
+        csv_writer(folder / "airway.csv", AIRWAY) as airway,
         csv_writer(folder / "frames.csv", FRAMES) as frames,
         behind() as later,
     ):
@@ -47,6 +60,8 @@ def _write(run: Run[Params], out: Path, video: Path | None) -> None:
             if not estimate:
                 frames.writerow(row | {"state": "fault"})
                 continue
+            if run.params.initial_cricoid and run.states.total() == 1 and not estimate.numbered:
+                run.notes.add(f"--cricoid gave no numbers: {estimate.reason}")
             frames.writerow(row | estimate.summary() | {"repeated": int(estimate.repeated)})
             later(write_png, folder / f"masks/{row['frame']:06d}.png", estimate.mask)
             for point in estimate.landmarks:
@@ -55,11 +70,17 @@ def _write(run: Run[Params], out: Path, video: Path | None) -> None:
                 landmarks.writerow(
                     row | own | position_cells(point.pixel, point.position, estimate.scale, plane)
                 )
+            line = estimate.airway
+            for place, pixel in enumerate(line.pixels):
+                metres = None if line.positions is None else line.positions[place]
+                airway.writerow(row | position_cells(pixel, metres, estimate.scale, plane))
             if site := estimate.site:
                 own = {
                     "site": site.name,
                     "gap_m": _number(site.gap),
                     "heading_rad": _number(site.heading),
+                    "confidence": f"{site.confidence:.3f}",
+                    "airway_depth_m": _number(site.airway_depth),
                 }
                 sites.writerow(
                     row | own | position_cells(site.pixel, site.position, estimate.scale, plane)

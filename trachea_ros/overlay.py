@@ -1,4 +1,4 @@
-"""The estimate, drawn for people: the TC green, the CC red, the rings blue."""
+"""The estimate, drawn for people: the TC green, the CC red, the rings blue, the air line cyan."""
 
 import cv2
 import numpy as np
@@ -13,6 +13,7 @@ def colour_of(label: int) -> tuple[int, int, int]:
     return {TC: GREEN, CC: RED}.get(label, BLUE)
 
 
+_AIR = (255, 255, 0)
 _PALETTE = np.array([(0, 0, 0), *map(colour_of, range(1, 256))], np.uint8)[:, None]
 
 
@@ -22,6 +23,8 @@ def tinted(image: Array, mask: Array) -> Array:
 
 def draw(image: Array, estimate: Estimate) -> Array:
     picture, size = canvas(tinted(image, estimate.mask))
+    for point in np.rint(estimate.airway.pixels).astype(int).tolist():
+        cv2.circle(picture, point, round(1.5 * size), _AIR, -1, cv2.LINE_AA)
     for landmark in estimate.landmarks:
         colour, (x, y) = colour_of(landmark.label), landmark.pixel
         cv2.circle(picture, (round(x), round(y)), round(3 * size), colour, -1, cv2.LINE_AA)

@@ -22,7 +22,9 @@ from trachea_ros.params import Params
 
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _BOX_CORNERS = (2, 3)
-_MARGIN, _REMEMBERED_FRAMES, _DRIFTED_BELOW = 0.04, 15, 0.6
+_REMEMBERED_FRAMES, _DRIFTED_BELOW = 15, 0.5
+_TILE_PX, _TILE_FILL = 64, 0.55
+"""A cartilage's tile in SAM2's input, and the share of its side that the box fills."""
 
 
 class Boxed(nn.Module):
@@ -66,14 +68,14 @@ class Sam2:
     def outline(self, gray: Array, boxes: dict[int, Array]) -> dict[int, Array]:
         if self._remembers:
             return self._remember(self._pixels(gray), boxes)
-        corners = np.array(list(boxes.values())).reshape(-1, 2)
-        size = np.array(gray.shape[::-1])
-        low = (np.maximum(corners.min(0) - _MARGIN, 0) * size).astype(int)
-        high = np.ceil(np.minimum(corners.max(0) + _MARGIN, 1) * size).astype(int)
-        prompts = ((corners * size - low) / (high - low)).reshape(-1, 4)
-        crop = self._pixels(gray[low[1] : high[1], low[0] : high[0]])
-        chances = self._boxed.fetch(self._boxed(crop, (prompts * self._side).astype("f4"))[0])
-        return dict(zip(boxes, map(crop_around, chances, prompts), strict=True))
+        shapes: dict[int, Array] = {}
+        tracks, at_once = list(boxes), (self._side // _TILE_PX) ** 2
+        for first in range(0, len(tracks), at_once):
+            batch = tracks[first : first + at_once]
+            mosaic, prompts = _mosaic(gray, [boxes[track] for track in batch], self._side)
+            output = self._boxed(self._pixels(mosaic), (prompts * self._side).astype("f4"))[0]
+            shapes |= zip(batch, map(crop_around, self._boxed.fetch(output), prompts), strict=True)
+        return shapes
 
     def follow(
         self, key: Array, regions: Sequence[Array], later: Iterable[Array]
@@ -151,6 +153,25 @@ class Sam2:
 
     def _tensor(self, array: Array) -> torch.Tensor:
         return torch.tensor(array).to(self._device, non_blocking=True).float()
+
+
+def _mosaic(gray: Array, boxes: Sequence[Array], side: int) -> tuple[Array, Array]:
+    """Each box with its surroundings, stretched to a square tile, and its place in shares.
+
+    In a view of the whole neck, a ring would be thinner than one cell of SAM2's mask.
+    """
+    tile = _TILE_PX
+    mosaic, prompts = np.zeros((side, side), np.uint8), []
+    for place, box in enumerate(boxes):
+        row, column = (tile * index for index in divmod(place, side // tile))
+        large = crop_around(gray, box, (2 * tile, 2 * tile), _TILE_FILL)
+        small = cv2.resize(large, (tile, tile), interpolation=cv2.INTER_AREA)
+        mosaic[row : row + tile, column : column + tile] = cv2.normalize(
+            small, small, 0, 255, cv2.NORM_MINMAX
+        )
+        inner = tile / 2 * (1 + _TILE_FILL * np.array([-1, -1, 1, 1]))
+        prompts.append((inner + np.array([column, row, column, row])) / side)
+    return mosaic, np.array(prompts)
 
 
 def _shape(logits: torch.Tensor, box: Array) -> Array:

@@ -1,26 +1,43 @@
 """The tracheal tracker that the node, the offline commands and the evaluation all call."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import cv2
 import numpy as np
 
-from sono_ros.arrays import Array
-from sono_ros.calibration.model import Calibration
+from sono_ros.area import Area, AreaKeeper
+from sono_ros.arrays import Array, Pixel
+from sono_ros.calibration.model import Calibration, Scale
 from sono_ros.encodings import to_gray
+from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
 from sono_ros.poses import Placed
+from trachea_ros.architecture import Picture
+from trachea_ros.detection import Sighting
 from trachea_ros.engine import Engine
 from trachea_ros.estimate import Estimate, Site, State
-from trachea_ros.identities import Cartilage, Identities
-from trachea_ros.labels import GAPS, TC, UNKNOWN
+from trachea_ros.labels import CC, GAPS, TC, UNKNOWN
 from trachea_ros.masks import FILLED_BOX, KeyFrames, paint
 from trachea_ros.measure import Gauge
+from trachea_ros.numbering.identities import Cartilage, Identities
+from trachea_ros.numbering.slide import Slide
 from trachea_ros.params import Params
 
 _LONGEST_GAP_S = 1.0
 _ON_MIDLINE_ABOVE = 0.7
+_AREA_MARGIN = 0.01
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """The last frame that was no repeat, as far as the next one needs it."""
+
+    area: Area
+    gray: Array
+    picture: Picture
+    sighting: Sighting
+    plane: Placed | None
 
 
 class Tracker:
@@ -41,46 +58,109 @@ class Tracker:
         cv2.setNumThreads(0)
         self._identities = Identities(params)
         self.reset()
+        self._selected: Array | None = (
+            np.array(params.initial_cricoid) if params.initial_cricoid else None
+        )
 
     def reset(self) -> None:
-        """Forget the neck."""
+        """Forget the neck, and the selected cricoid with it."""
         self._identities.reset()
         if self.key_frames:
             self.key_frames.reset()
-        self._plane: Placed | None = None
-        self._last: tuple[float, Array, Estimate] | None = None
+        self._areas, self._slide = AreaKeeper(_AREA_MARGIN), Slide()
+        self._stamp = 0.0
+        self._seen: _Seen | None = None
+        self._estimate: Estimate | None = None
+        self._selected = None
+
+    def select_cricoid(self, pixel: Pixel) -> None:
+        """Count from the cartilage at this pixel of the last frame, or else of the first.
+
+        The last frame is the one that the operator saw. If the next one is of another place, the
+        selection is dropped with the rest of the neck.
+        """
+        if not np.isfinite(pixel).all():
+            raise SonoError(f"The selected cricoid {pixel} is not a pair of numbers.")
+        self._selected = np.array(pixel, np.float64)
 
     def update(self, frame: Frame) -> Estimate:
         """Raises BadFrameError for a frame that cannot be used. The next one can follow."""
-        area, corner = frame.area(self.params.roi)
-        gray = to_gray(area)
-        picture = self._engine.size.shrink(gray)
         scale, unscaled = self.calibration.scale_of(frame)
-        if self._last:
-            stamp, previous, estimate = self._last
-            same_screen = estimate.mask.shape == frame.image.shape[:2]
-            if same_screen and np.array_equal(picture, previous):
-                self._last = frame.stamp, previous, estimate
-                return replace(estimate, reason="the image is a repeat", repeated=True)
-            if not same_screen or not 0 <= frame.stamp - stamp <= _LONGEST_GAP_S:
+        if self._estimate and self._estimate.mask.shape != frame.image.shape[:2]:
+            self.reset()
+        elapsed_s, seen, again = frame.stamp - self._stamp, self._seen, None
+        if seen and self._estimate:
+            gray = to_gray(seen.area.of(frame.image))
+            again = gray, self._engine.size.shrink(gray)
+            if np.array_equal(again[1].padded, seen.picture.padded):
+                if self._apply_selection():
+                    self._estimate = self._describe(frame, seen, scale, unscaled)
+                self._stamp = frame.stamp
+                return replace(self._estimate, reason="the image is a repeat", repeated=True)
+            if 0 <= elapsed_s <= _LONGEST_GAP_S:
+                self._apply_selection()
+            else:
                 self.reset()
-
-        sighting, gauge = (
-            self._engine.detect(picture),
-            Gauge(corner, np.array(gray.shape[::-1]), scale),
+                again = None
+        self._seen = self._add_frame(frame, scale, again)
+        self._apply_selection()
+        self._stamp, self._estimate = (
+            frame.stamp,
+            self._describe(frame, self._seen, scale, unscaled),
         )
-        plane = self.calibration.plane_to_world(scale, frame.carrier)
-        expected, self._plane = gauge.slide_between(self._plane, plane), plane
-        cartilages, numbering = self._identities.update(picture, sighting.detections, expected)
-        mask = np.zeros(frame.image.shape[:2], np.uint8)
-        shapes = self._shapes(gray, picture, frame.stamp, cartilages)
-        shadows = [(c.label, c.box, shape) for c, shape in zip(cartilages, shapes, strict=True)]
-        paint(Frame(mask, frame.stamp).area(self.params.roi)[0], shadows)
+        return self._estimate
 
-        site, no_site = self._site(cartilages, sighting.midline, gauge)
-        reason = (numbering.reason or no_site) if cartilages else "no cartilage is in view"
+    def _apply_selection(self) -> bool:
+        selected, self._selected = self._selected, None
+        if selected is not None:
+            self._identities.select_cricoid(selected)
+        return selected is not None
+
+    def _add_frame(
+        self, frame: Frame, scale: Scale | None, again: tuple[Array, Picture] | None
+    ) -> _Seen:
+        """`again` is this frame cut to the last frame's area, and the detector's view of that."""
+        before = self._seen
+        plane, shift_px = self.calibration.plane_to_world(scale, frame.carrier), None
+        if before and again:
+            fronts = [found.front for found in before.sighting.detections]
+            shift = self._slide.measure(again[1].area, float(np.median(fronts or [0.3])))
+            limits = Gauge(before.area, scale).slide_between(before.plane, plane)
+            # Outside the probe's own movement, the picture has slipped by a ring.
+            if shift is not None and (not limits or limits[0] < shift < limits[1]):
+                shift_px = shift * float(before.area.size[0])
+        area = self._find_area(frame, anew=shift_px is None)
+        if before and again and area == before.area:
+            gray, picture = again
+        else:
+            gray = to_gray(area.of(frame.image))
+            picture = self._engine.size.shrink(gray)
+            self._slide.start_from(picture.area)
+        sighting = self._engine.detect(picture)
+        self._identities.add_frame(sighting.detections, area, shift_px)
+        return _Seen(area, gray, picture, sighting, plane)
+
+    def _find_area(self, frame: Frame, anew: bool) -> Area:
+        if self.params.roi:
+            image, corner = frame.area(self.params.roi)
+            left, top = corner.astype(int).tolist()
+            return Area(left, top, left + image.shape[1], top + len(image))
+        if anew:
+            self._areas = AreaKeeper(_AREA_MARGIN)
+        return self._areas.update(frame.image, frame.stamp)
+
+    def _describe(self, frame: Frame, seen: _Seen, scale: Scale | None, unscaled: str) -> Estimate:
+        gauge = Gauge(seen.area, scale)
+        cartilages, unnumbered = self._identities.cartilages(gauge.px_per_mm)
+        mask = np.zeros(frame.image.shape[:2], np.uint8)
+        shapes = self._shapes(seen, frame.stamp, cartilages)
+        for cartilage, shape in zip(cartilages, shapes, strict=True):
+            found = cartilage.detection
+            paint(seen.area.of(mask), cartilage.label, found.box, shape, found.shadow)
+        site, no_site = self._site(cartilages, seen.sighting, gauge)
+        reason = (unnumbered or no_site) if cartilages else "no cartilage is in view"
         gaps = (gauge.gap(*pair) for pair in pairwise(cartilages))
-        estimate = Estimate(
+        return Estimate(
             self._state(cartilages),
             mask,
             "; ".join(filter(None, (reason, unscaled))),
@@ -88,37 +168,40 @@ class Tracker:
             [1000 * gap for gap in gaps if gap is not None],
             site,
             scale,
+            airway=gauge.airway(seen.sighting.air_line),
         )
-        self._last = frame.stamp, picture, estimate
-        return estimate
 
-    def _shapes(
-        self, gray: Array, picture: Array, stamp: float, cartilages: list[Cartilage]
-    ) -> list[Array]:
-        boxes = {cartilage.track_id: cartilage.box for cartilage in cartilages}
-        if self.key_frames:
-            return self.key_frames.shapes(gray, stamp, boxes)
-        if self.params.segmenter == "unet":
-            return self._engine.outline(picture, list(boxes.values()))
-        return [FILLED_BOX] * len(boxes)
+    def _shapes(self, seen: _Seen, stamp: float, cartilages: list[Cartilage]) -> list[Array]:
+        """The U-Net outlines each cartilage that SAM2 has not yet."""
+        boxes = {cartilage.track_id: cartilage.detection.box for cartilage in cartilages}
+        if self.params.segmenter == "box":
+            return [FILLED_BOX] * len(boxes)
+        shapes = self.key_frames.shapes(seen.gray, stamp, boxes) if self.key_frames else {}
+        new = {track: box for track, box in boxes.items() if track not in shapes}
+        outlines = self._engine.outline(seen.picture.area, list(new.values()))
+        shapes = shapes | dict(zip(new, outlines, strict=True))
+        return [shapes[track] for track in boxes]
 
     def _state(self, cartilages: list[Cartilage]) -> State:
         labels = [cartilage.label for cartilage in cartilages]
         if not labels:
             return "searching"
-        if TC in labels:
+        if TC in labels or (CC in labels and self._identities.has_selection):
             return "anchored"
         followed = self.params.ordering == "tracked" and min(labels) < UNKNOWN
         return "carried" if followed else "unanchored"
 
     def _site(
-        self, cartilages: list[Cartilage], midline: float, gauge: Gauge
+        self, cartilages: list[Cartilage], sighting: Sighting, gauge: Gauge
     ) -> tuple[Site | None, str]:
         by_label, label = {c.label: c for c in cartilages}, GAPS[self.params.site]
         if self.params.ordering == "paper":
             return None, "the paper's ordering gives no site"
         if label not in by_label or label + 1 not in by_label:
             return None, f"no site: {self.params.site} is not in view, or not numbered"
-        if midline < _ON_MIDLINE_ABOVE:
+        site = gauge.site(by_label[label], by_label[label + 1], sighting.air_line)
+        if sighting.midline is None and site.air_pixel is None:
+            return None, "no site: no air line is seen there, so the probe may be off the midline"
+        if sighting.midline is not None and sighting.midline < _ON_MIDLINE_ABOVE:
             return None, "no site: the probe is off the midline"
-        return gauge.site(by_label[label], by_label[label + 1]), ""
+        return site, ""

@@ -13,10 +13,8 @@ from mrtrack_ros.estimate import Estimate, Tip
 from mrtrack_ros.overlay import draw
 from mrtrack_ros.params import Params
 from mrtrack_ros.tracker import Tracker
-from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
 from sono_ros.geometry import in_plane
-from sono_ros.journal import command_entry
 from sono_ros.poses import RECENT_S, Placed
 from sono_ros.ros.messages import pose_message
 from sono_ros.ros.node import Answer, PerceptionNode, run_node
@@ -37,7 +35,6 @@ class MrTrackNode(PerceptionNode[Params, Tracker]):
         }
         self._tip_pixel = self.create_publisher(PointStamped, "~/tip_pixel", 10)
         self._needle = subscribe_to_poses(self, "needle_pose")
-        self.create_subscription(Point, "~/select_tip", self._on_select, 1)
 
     def load(self, params: Params) -> Tracker:
         return Tracker(params)
@@ -89,15 +86,6 @@ class MrTrackNode(PerceptionNode[Params, Tracker]):
             message = PoseWithCovarianceStamped(header=pose.header)
             message.pose.pose, message.pose.covariance = pose.pose, covariance.ravel()
             uncertain.publish(message)
-
-    def _on_select(self, point: Point) -> None:
-        try:
-            if not self.tracker:
-                raise SonoError("the node is not configured")
-            self.tracker.select_tip((point.x, point.y))
-            self.note(lambda: command_entry("select_tip", (point.x, point.y)))
-        except SonoError as error:
-            self.get_logger().warning(f"The selection is ignored: {error}")
 
 
 def _arrow(estimate: Estimate, taken: Time) -> list[Marker]:

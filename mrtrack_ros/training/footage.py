@@ -6,9 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mrtrack_ros.area import find_area
 from mrtrack_ros.labels import TIPS, read_tips
 from mrtrack_ros.simulation.needle import Truth
+from mrtrack_ros.window import window_px
+from sono_ros.area import find_area
 from sono_ros.arrays import Array
 from sono_ros.datasets import fingerprint
 from sono_ros.encodings import to_gray
@@ -36,7 +37,7 @@ class Footage:
         for number, frame in kept:
             if not numbers:
                 area = find_area(frame.image)
-                zoom = self.window_px / area.window_px(frame.image, None)
+                zoom = self.window_px / window_px(area, frame.image, None)
             if number == first_label:
                 self.card = {"name": folder.resolve().name, "labels": len(tips)}
                 self.card["fingerprint"] = fingerprint(frame.image)

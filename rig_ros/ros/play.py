@@ -16,6 +16,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from sono_ros.errors import BadFrameError, SonoError
+from sono_ros.journal import CLICKS
 from sono_ros.progress import progress
 from sono_ros.recordings.bag import COMPRESSED_IMAGE, FIRST_STAMP_S, IMAGE, POINT, POSE, Bag
 from sono_ros.recordings.inputs import open_recording
@@ -28,7 +29,7 @@ _TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage, POSE: PoseStamped, PO
 _OTHER_INPUTS = (
     ("probe_pose", POSE, "probe_pose"),
     *((name, POSE, "needle_pose") for name in NEEDLE_TOPICS),
-    ("mrtrack/select_tip", POINT, "mrtrack/select_tip"),
+    *((f"{node}/{click}", POINT, f"{node}/{click}") for node, click in CLICKS.items()),
 )
 _DISCOVERY_S = 1.0
 

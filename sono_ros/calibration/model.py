@@ -15,6 +15,7 @@ from sono_ros.params import PerceptionParams
 from sono_ros.poses import Placed, PoseHistory
 
 TRACKER_FRAME, BASE_FRAME = "tracker", "base"
+PROBE_FRAME = "ultrasound_probe"
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +143,7 @@ def read_calibration(name: str) -> CalibrationFile | None:
 
 def _scale(depth: Depth, file: CalibrationFile) -> Scale:
     origin = np.array(depth.probe_face_px or (0.0, 0.0))
-    frame_id = "ultrasound_probe" if depth.probe_face_px else "ultrasound_image"
+    frame_id = PROBE_FRAME if depth.probe_face_px else "ultrasound_image"
     if depth.mm_per_px:
         return Scale(
             np.diag(depth.mm_per_px) / 1000, origin, frame_id, None, depth.residual_mm / 1000

@@ -16,7 +16,7 @@ from sono_ros.errors import SonoError
 from sono_ros.files import written_whole
 from sono_ros.recordings.recording import Recording, Shot
 
-VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov", ".avi", ".webm", ".m4v", ".mpg", ".wmv")
+VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov", ".avi", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv")
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Point
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
@@ -22,7 +23,7 @@ from sono_ros.encodings import decode_message
 from sono_ros.errors import BadFrameError, SonoError
 from sono_ros.frames import Frame
 from sono_ros.health import Health
-from sono_ros.journal import Tracker, command_entry, frame_entry, setup_entry
+from sono_ros.journal import CLICKS, Tracker, command_entry, frame_entry, setup_entry
 from sono_ros.params import PerceptionParams
 from sono_ros.poses import RECENT_S
 from sono_ros.ros.display import Display
@@ -71,6 +72,8 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
         self._setup = self.create_publisher(String, "~/setup", latched)
         self._journal = self.create_publisher(String, "~/journal", 100)
         self.create_service(Trigger, "~/reset", self._on_reset)
+        self._click = CLICKS[name]
+        self.create_subscription(Point, f"~/{self._click}", self._on_click, 1)
         # A steady clock, because simulated time stops when a bag does.
         self.create_timer(_WATCHDOG_S, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
@@ -145,6 +148,15 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
         if response.success:
             self._forget()
         return response
+
+    def _on_click(self, point: Point) -> None:
+        try:
+            if not self.tracker:
+                raise SonoError("the node is not configured")
+            getattr(self.tracker, self._click)((point.x, point.y))
+            self.note(lambda: command_entry(self._click, (point.x, point.y)))
+        except SonoError as error:
+            self.get_logger().warning(f"The selection is ignored: {error}")
 
     def _forget(self) -> None:
         assert self.tracker

@@ -1,5 +1,6 @@
 """Real ultrasound stills, used as simulated tissue."""
 
+from itertools import islice
 from pathlib import Path
 from typing import get_args
 
@@ -10,9 +11,11 @@ from sono_ros.arrays import Array
 from sono_ros.datasets import Split
 from sono_ros.errors import SonoError
 from sono_ros.recordings.images import list_images, read_image
+from sono_ros.recordings.video import VIDEO_SUFFIXES, video_recording
 
 _SHARES = {"train": (0.0, 0.75), "validation": (0.75, 0.85), "test": (0.85, 1.0)}
 _SMALLEST_PX = 64
+_FRAMES_A_VIDEO, _FRAME_STEP = 6, 15
 
 
 def split_rng(split: Split, *seeds: int) -> np.random.Generator:
@@ -21,9 +24,10 @@ def split_rng(split: Split, *seeds: int) -> np.random.Generator:
 
 
 def load_stills(folder: Path | None, split: Split) -> list[Array]:
-    """One split's share of the images in `folder` and its subfolders, without black margins.
+    """One split's share of the images and videos in and under `folder`, without black margins.
 
-    Each folder is cut into runs of neighbours, because neighbours often show the same person.
+    A video gives a few frames. Each folder is cut into runs of neighbours, because neighbours
+    often show the same person.
     """
     if folder is None:
         return []
@@ -32,15 +36,23 @@ def load_stills(folder: Path | None, split: Split) -> list[Array]:
     low, high = _SHARES[split]
     stills = []
     for source in [folder, *sorted(path for path in folder.rglob("*") if path.is_dir())]:
-        paths = list_images(source)
-        stills += [_trim(path) for path in paths[int(low * len(paths)) : int(high * len(paths))]]
+        videos = sorted(path for path in source.iterdir() if path.suffix.lower() in VIDEO_SUFFIXES)
+        for paths in (list_images(source), videos):
+            for path in paths[int(low * len(paths)) : int(high * len(paths))]:
+                stills += [_trim(image, path) for image in _pictures(path)]
     if not stills:
         raise SonoError(f"{folder} has too few images for a {split} split: give it at least 10.")
     return stills
 
 
-def _trim(path: Path) -> Array:
-    image = read_image(path)
+def _pictures(path: Path) -> list[Array]:
+    if path.suffix.lower() not in VIDEO_SUFFIXES:
+        return [read_image(path)]
+    shots = video_recording(path, None).shots()
+    return [shot.decode() for shot in islice(shots, 0, _FRAMES_A_VIDEO * _FRAME_STEP, _FRAME_STEP)]
+
+
+def _trim(image: Array, path: Path) -> Array:
     x, y, width, height = cv2.boundingRect((cv2.blur(image, (15, 15)) > 14).astype(np.uint8))
     if min(width, height) < _SMALLEST_PX:
         raise SonoError(f"{path} shows less than {_SMALLEST_PX} px of tissue across. Remove it.")

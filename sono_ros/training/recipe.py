@@ -47,6 +47,9 @@ class BaseRecipe(Settings):
     def lesson(self, stills: Sequence[Array], clips: Sequence[Path] = ()) -> Lesson:
         raise NotImplementedError
 
+    def start_from(self, parent: ModelFolder, network: nn.Module) -> None:
+        parent.load_into(network)
+
     @classmethod
     def load(
         cls: type[R], name: str, start_from: str | None = None, **changes: float | None
@@ -96,7 +99,7 @@ class BaseRecipe(Settings):
             "training": parent.card.training,
         }
         if parent:
-            parent.load_into(lesson.network)
+            self.start_from(parent, lesson.network)
         elif not (out / CHECKPOINT).exists():
             lesson.initialise()
         if not fit(lesson.network, lesson.batches, lesson.loss, self.schedule, out, run, machine):

@@ -3,8 +3,8 @@ import math
 import cv2
 import numpy as np
 import pytest
-
 from mrtrack_ros.area import find_area
+
 from mrtrack_ros.engine import Memory
 from mrtrack_ros.params import Params
 from mrtrack_ros.simulation.scene import Scene

@@ -20,6 +20,10 @@ def test_simulate_segment_and_evaluate(command, trachea_engine, tmp_path):
     assert list(landmarks[0])[:6] == ["frame", "stamp", "label", "x_px", "y_px", "confidence"]
     assert [row["label"] for row in landmarks[:2]] == ["TC", "CC"]
     assert {row["site"] for row in rows(out / "sites.csv")} == {"T2-T3"}
+    assert all(float(row["confidence"]) >= 0.98 for row in rows(out / "sites.csv"))
+    air = rows(out / "airway.csv")[0]
+    assert list(air)[:6] == ["frame", "stamp", "x_px", "y_px", "x_m", "y_m"]
+    assert 0.002 < float(air["y_m"]) < 0.04
     assert len(rows(out / "frames.csv")) == open_recording(out / "masks").length == count
     assert open_recording(out / "overlay.mp4").length == count
     assert "Choose another" in command(

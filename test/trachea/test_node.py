@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import Point, PoseStamped
 from ros_client import call, send
 from sensor_msgs.msg import Image, PointCloud2
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
@@ -68,3 +69,32 @@ def test_without_a_scale_or_a_trachea(neck):
     assert "no scale" in seen["reason"]
     assert np.isnan(points(clouds[0][1])["x"]).all()
     assert (blank["state"], clouds[1][1].width, sites) == ("fault", 0, [])
+
+
+def test_a_click_on_the_cricoid_gives_a_site_and_enters_the_journal(neck):
+    first = next(n for n, mask in enumerate(neck.masks) if not (mask == 1).any())
+    step = -1 if neck.sweep.view(0).mirrored else 1
+    images = [image[:, ::step] for image in neck.images[first : first + 3]]
+    rows, columns = np.nonzero(neck.sweep.mask(first / 30, with_shadows=False)[:, ::step] == 2)
+    with Harness("trachea", {"segmenter": "unet", "mm_per_px": neck.mm_per_px}) as node:
+        sites, lines = node.listen(PoseStamped, "site"), node.listen(PointCloud2, "airway")
+        journal = node.listen(String, "journal")
+        clicks = node.create_publisher(Point, f"{node.target}/select_cricoid", 1)
+        node.connect()
+        node.wait_until(clicks.get_subscription_count)
+        (before,) = send(node, images[:1])
+        clicks.publish(Point(x=columns.mean(), y=rows.mean()))
+        node.wait_until(lambda: any("select_cricoid" in entry.data for _, entry in journal))
+        (after,) = send(node, images[1:2])
+        node.wait_until(lambda: sites and len(lines) == 2)
+    assert (before["state"], before["site_confidence"]) == ("unanchored", "")
+    assert after["order"].startswith("CC T1 T2 T3")
+    assert 0.98 <= float(after["site_confidence"]) <= 1
+    (site,), cloud = (pose for _, pose in sites), lines[1][1]
+    assert cloud.header == site.header
+    assert [field.name for field in cloud.fields] == ["x", "y", "z", "u", "v"]
+    x, y, z, u, _ = np.frombuffer(cloud.data, "<f4").reshape(cloud.width, 5).T
+    np.testing.assert_allclose([x, z], [u * neck.mm_per_px / 1000, 0 * u], rtol=1e-5)
+    depth_m = np.interp(site.pose.position.x, x, y)
+    assert float(after["airway_depth_mm"]) == pytest.approx(1000 * depth_m, abs=0.5)
+    assert site.pose.position.y < depth_m

@@ -10,9 +10,11 @@ from sono_ros.calibration.model import Calibration
 from sono_ros.frames import Frame
 from sono_ros.geometry import in_plane
 from sono_ros.poses import Placed
+from sono_ros.simulation.probe import Probe
+from sono_ros.simulation.screen import Screen
 from trachea_ros.evaluation.clips import simulated_clips
 from trachea_ros.evaluation.scores import dice, is_misnumbered, measure_all, score
-from trachea_ros.labels import UNKNOWN
+from trachea_ros.labels import CC, TC, UNKNOWN
 from trachea_ros.params import Params
 from trachea_ros.simulation.sweep import in_air
 from trachea_ros.tracker import Tracker
@@ -43,9 +45,7 @@ def down_to_the_site(tracker, neck):
 
 def view_image(neck, number, **changes):
     view = replace(neck.sweep.view(number / 30), **changes)
-    return neck.sweep._scanner.display(
-        np.random.default_rng(number), view.brightness(neck.sweep._speckle)
-    )
+    return neck.sweep.render_view(view, number / 30)
 
 
 @pytest.mark.parametrize("step", [1, -1], ids=["as simulated", "mirrored"])
@@ -149,3 +149,78 @@ def test_a_probe_that_moved_a_ring_further_than_its_picture_drops_the_numbers(ma
         carrier = Placed("base", in_plane(np.array([x, 0]), 0))
         states.append(tracker.update(Frame(neck.images[step], step / 30, carrier)).state)
     assert states == ["carried"] * 3 + ["unanchored"]
+
+
+def past_the_tc(neck):
+    """The first frame in which the CC is whole and the TC is gone, and the CC's pixel there."""
+    number = next(n for n, mask in enumerate(neck.masks) if not (mask == TC).any())
+    rows, columns = np.nonzero(neck.sweep.mask(number / 30, with_shadows=False) == CC)
+    return number, (columns.mean(), rows.mean())
+
+
+def cranial_side(neck):
+    return "right" if neck.sweep.view(0).mirrored else "left"
+
+
+def test_a_selected_cricoid_starts_the_count_and_is_carried_out_of_view(make, neck):
+    (first, pixel), tracker = past_the_tc(neck), make(cranial_side=cranial_side(neck))
+    assert not feed(tracker, neck.images[first : first + 1], first)[0].numbered
+    tracker.select_cricoid(pixel)
+    middle = len(neck.images) // 2
+    estimates = feed(tracker, neck.images[first + 1 : middle], first + 1)
+    assert estimates[0].order.startswith("CC T1 T2")
+    assert (estimates[0].state, estimates[-1].state) == ("anchored", "carried")
+    assert all(e.site.confidence >= 0.98 for e in estimates if e.site)
+    assert any(e.site for e in estimates)
+    for estimate, truth in zip(estimates, neck.masks[first + 1 :], strict=False):
+        assert not any(is_misnumbered(point, truth) for point in estimate.landmarks)
+
+
+def test_a_selection_does_not_outlive_a_jump_or_a_reset(make, neck):
+    first, pixel = past_the_tc(neck)
+    pitch = np.median(np.diff([part.middle for part in neck.sweep.neck.airway.cartilages[2:]]))
+    elsewhere = view_image(neck, first, at_mm=neck.sweep.view(first / 30).at_mm + 2 * pitch)
+    tracker = make(cranial_side=cranial_side(neck))
+    feed(tracker, [neck.images[first]], first)
+    tracker.select_cricoid(pixel)
+    assert not feed(tracker, [elsewhere], first + 1)[0].numbered
+    tracker = make(cranial_side=cranial_side(neck), initial_cricoid=pixel)
+    assert feed(tracker, [neck.images[first]])[0].numbered
+    tracker.reset()
+    assert not feed(tracker, [neck.images[first]])[0].numbered
+
+
+def test_a_selection_beside_every_cartilage_says_so(make, neck):
+    first, (x, _) = past_the_tc(neck)
+    for pixel in ((x, len(neck.images[0]) + 500), (-900, 20)):
+        (estimate,) = feed(make(initial_cricoid=pixel), [neck.images[first]])
+        assert not estimate.numbered
+        assert "no cartilage was found at the selected cricoid" in estimate.reason
+
+
+def test_the_air_line_and_its_depth_are_where_the_anatomy_has_them(make, neck):
+    airway, tracker = neck.sweep.neck.airway, make()
+    number = down_to_the_site(tracker, neck) + 1
+    (estimate,), view = feed(tracker, [neck.images[number]], number), neck.sweep.view(number / 30)
+    along = np.arange(0, 110, 0.2)
+    true = view.to_pixel(np.column_stack([along, airway.air(along)]))
+    true, line = true[true[:, 0].argsort()], estimate.airway.pixels
+    assert len(line) > 10
+    assert np.all(np.diff(line[:, 0]) > 0)
+    assert np.abs(np.interp(line[:, 0], *true.T) - line[:, 1]).mean() * neck.mm_per_px < 0.3
+    depth_mm = np.interp(estimate.site.pixel[0], *true.T) * neck.mm_per_px
+    assert 1000 * estimate.site.airway_depth == pytest.approx(depth_mm, abs=0.5)
+
+
+def test_the_picture_is_found_on_a_screen_without_a_roi(make, neck):
+    screen = Screen(Probe(*neck.images[0].shape[::-1], neck.mm_per_px))
+    tracker, sites = make(mm_per_px=screen.mm_per_px), 0
+    for number, image in enumerate(neck.images[: len(neck.images) // 2]):
+        estimate = tracker.update(Frame(screen.show(image), number / 30))
+        if estimate.site:
+            true = screen.place(neck.site(number, "T2-T3"))
+            assert math.dist(estimate.site.pixel, true) * screen.mm_per_px < 1
+            skin = estimate.site.air_pixel[1] - 1000 * estimate.site.airway_depth / screen.mm_per_px
+            assert abs(skin - screen.roi[1]) * screen.mm_per_px < 1
+            sites += 1
+    assert sites > 15

@@ -29,8 +29,14 @@ class Labelled(NamedTuple):
     frame: Frame
     mask: Array | None
     site_px: Array | None = None
-    """Known only in simulation."""
+    """This and the rest are known only in simulation."""
     off_midline: bool = False
+    bodies: Array | None = None
+    """The mask without the shadows."""
+    levels: Array | None = None
+    """As `View.levels`."""
+    ordinary: bool = False
+    """No cartilage of this neck is fused, touching, forked or invisible."""
 
 
 def labelled_clips(
@@ -75,6 +81,15 @@ def sweep_clip(group: str, sweep: Sweep, site: str) -> Clip[Labelled]:
             view = sweep.view(time)
             site_px = view.to_pixel(sweep.neck.airway.site(GAPS[site])) if view else None
             aside = bool(view and view.aside > ASIDE_ABOVE)
-            yield Labelled(Frame(sweep.render(time), time), sweep.mask(time), site_px, aside)
+            frame, bodies = Frame(sweep.render(time), time), sweep.mask(time, with_shadows=False)
+            yield Labelled(
+                frame,
+                sweep.mask(time),
+                site_px,
+                aside,
+                bodies,
+                view.levels() if view else None,
+                sweep.ordinary,
+            )
 
     return Clip(group, Calibration.from_params(Params(mm_per_px=sweep.neck.mm_per_px)), film)

@@ -1,5 +1,6 @@
 """`trachea evaluate`, and the scores on a new model's card."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -9,22 +10,41 @@ import cv2
 import numpy as np
 
 from sono_ros.arrays import Array
-from sono_ros.datasets import validation_folders
+from sono_ros.calibration.model import Calibration
+from sono_ros.datasets import clip_name, validation_folders
+from sono_ros.errors import SonoError
 from sono_ros.evaluation.page import Page
 from sono_ros.evaluation.verdict import Verdict
+from sono_ros.frames import Frame
 from sono_ros.memory import reuse_large_buffers
+from sono_ros.progress import progress
+from sono_ros.recordings.images import read_image
 from trachea_ros.estimate import Estimate
 from trachea_ros.evaluation.clips import Labelled, labelled_clips, simulated_clips
+from trachea_ros.evaluation.points import (
+    CARTILAGES,
+    Still,
+    measure_still,
+    read_stills,
+    summarise_stills,
+)
 from trachea_ros.evaluation.scores import CLASSES, Measures, measure_all, score
 from trachea_ros.overlay import draw
 from trachea_ros.params import Params
 from trachea_ros.tracker import Tracker
 from trachea_ros.truth import MASKS
 
+_TRUTH = (255, 0, 255)
+
 
 def evaluate(params: Params, options: dict[str, Any]) -> None:
     reuse_large_buffers()
     verdict = Verdict("trachea", params, options)
+    if verdict.source and (verdict.source / CARTILAGES).is_file():
+        verdict.title = f"Pictures with point labels in {verdict.source}"
+        rows = _score_stills(verdict.source, params, verdict, options["tolerance"])
+        verdict.conclude(rows, lambda _: None)
+        return
     if root := verdict.source:
         labelled = labelled_clips(root, params, options["topic"], options["fps"], options["split"])
         clips = verdict.noting_the_seen(labelled)
@@ -53,6 +73,42 @@ def evaluate(params: Params, options: dict[str, Any]) -> None:
     verdict.conclude(score(measures), partial(_illustrate, measures))
 
 
+def _score_stills(
+    root: Path, params: Params, verdict: Verdict, tolerance_px: float
+) -> list[dict[str, Any]]:
+    """A row for each folder and model. No mask is scored, so SAM2 is not loaded."""
+    stills, measures = read_stills(root), defaultdict(list)
+    for method, model in verdict.models.items():
+        tracker = Tracker(params.model_copy(update={"model": model, "segmenter": "unet"}))
+        given = tracker.calibration
+        for still in progress(stills, "pictures"):
+            own = Calibration.from_params(Params.parse({"mm_per_px": still.mm_per_px}, still.path))
+            tracker.calibration = given if given.scales else own
+            tracker.reset()
+            image = read_image(still.path)
+            if any((c < -0.5).any() or (c > image.shape[1::-1]).any() for c in still.points()):
+                raise SonoError(f"A label of {still.path} is outside the picture.")
+            estimate = tracker.update(Frame(image, 0))
+            found = measure_still(still, estimate, tolerance_px)
+            measures[clip_name(root, still.path.parent), method].append(found)
+            missed, extra = found["cartilages"] - found["found"], found["extra"] or 0
+            caption = f"{still.path.name}: {missed} missed, {extra} extra"
+            badness = missed + extra + found["wrong_numbers"] + 0.1 * len(estimate.landmarks)
+            picture = partial(_mark_points, image, still, estimate)
+            verdict.worst.offer(method, still.path, badness, caption, picture)
+    return [
+        {"clips": folder, "method": method} | summarise_stills(found)
+        for (folder, method), found in measures.items()
+    ]
+
+
+def _mark_points(image: Array, still: Still, estimate: Estimate) -> Array:
+    picture = draw(image, estimate)
+    for point in np.rint(still.points()).astype(int).tolist():
+        cv2.drawMarker(picture, point, _TRUTH, cv2.MARKER_TILTED_CROSS, len(picture) // 50)
+    return picture
+
+
 def validate(model: Path, data: Sequence[Path], tissue: Path | None) -> tuple[str, dict[str, Any]]:
     """On the data sets' validation clips if there are any, and else on simulation."""
     params = Params(model=str(model), segmenter="unet")
@@ -68,7 +124,7 @@ def _compare(truth: Labelled, estimate: Estimate) -> Array:
         0
     ]
     picture = draw(truth.frame.image, estimate)
-    return cv2.drawContours(picture, outlines, -1, (255, 0, 255), 1 + len(picture) // 400)
+    return cv2.drawContours(picture, outlines, -1, _TRUTH, 1 + len(picture) // 400)
 
 
 def _illustrate(measures: Measures, page: Page) -> None:

@@ -1,6 +1,7 @@
 """The tracheal paper's tables, on simulation: detectors, segmenters and training domains."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -18,7 +19,7 @@ from sono_ros.progress import progress
 from sono_ros.simulation.stills import load_stills, split_rng
 from sono_ros.training.loop import Machine, fit
 from sono_ros.weights import CARD
-from trachea_ros.architecture import Architecture, DetectorName
+from trachea_ros.architecture import Architecture, PaperDetector
 from trachea_ros.evaluation.scores import dice
 from trachea_ros.network.model import UNet
 from trachea_ros.params import Params
@@ -47,7 +48,7 @@ def compare_all(
             work / f"{steps}-steps" / training,
         )
         methods = {"U-Net alone": _whole_frame_unet(recipe, folder / "unet", tissue, machine)}
-        for detector in get_args(DetectorName):
+        for detector in get_args(PaperDetector):
             size, out = (
                 base.architecture.model_copy(update={"detector": detector}),
                 folder / detector,
@@ -93,7 +94,10 @@ def _whole_frame_unet(recipe: Recipe, out: Path, tissue: Path | None, machine: M
 
     @torch.inference_mode()
     def segment(picture: Array) -> Array:
-        logits = network(torch.tensor(size.shrink(picture))[None, None])[0, 0].numpy()
+        small = size.shrink(picture)
+        logits = replace(
+            small, padded=network(torch.tensor(small.padded)[None, None])[0, 0].numpy()
+        ).area
         return (cv2.resize(logits, picture.shape[::-1]) > 0).astype(np.uint8)
 
     return segment

@@ -25,13 +25,13 @@ CLASSES = {"TC": (TC, TC), "CR": (CC, 255)}
 
 
 def dice(first: Array, second: Array) -> float | None:
-    """Of all shadows together, whatever their labels. None when both masks are empty."""
+    """Of all that the masks cover, whatever its labels. None when both are empty."""
     total = cv2.countNonZero(first) + cv2.countNonZero(second)
     return 2 * cv2.countNonZero(cv2.min(first, second)) / total if total else None
 
 
 def is_misnumbered(landmark: Landmark, truth: Array) -> bool:
-    """Numbered, and not as the true shadow that covers most of its columns, if there is any.
+    """Numbered, and not as the true cartilage that covers most of its columns, if there is any.
 
     A true ring without a number contradicts only the TC.
     """
@@ -91,11 +91,13 @@ def _run(
 def _measure(estimate: Estimate, truth: Labelled, tc_seen: bool) -> dict[str, Any]:
     if truth.mask is None:
         return {}
-    numbered = any(landmark.label < UNKNOWN for landmark in estimate.landmarks)
+    levels = truth.mask if truth.levels is None else truth.levels
+    numbered = estimate.numbered if tc_seen and truth.mask.any() else None
     found = {
         "dice": dice(estimate.mask, truth.mask),
-        "wrong": any(is_misnumbered(landmark, truth.mask) for landmark in estimate.landmarks),
-        "numbered": numbered if tc_seen and truth.mask.any() else None,
+        "wrong": any(is_misnumbered(landmark, levels) for landmark in estimate.landmarks),
+        "numbered": numbered,
+        "ordinary_numbered": numbered if truth.ordinary else None,
         "site": estimate.site is not None,
         "site_aside": estimate.site is not None and truth.off_midline,
     }
@@ -103,9 +105,13 @@ def _measure(estimate: Estimate, truth: Labelled, tc_seen: bool) -> dict[str, An
         found[f"dice_{kind}"] = dice(
             *(cv2.inRange(m, *map(np.array, limits)) for m in (estimate.mask, truth.mask))
         )
+    if truth.bodies is not None:
+        outside_shadows = cv2.compare(truth.mask, truth.bodies, cv2.CMP_EQ)
+        found["dice_cartilage"] = dice(estimate.mask & outside_shadows, truth.bodies)
     if estimate.site and truth.site_px is not None and estimate.scale:
         miss_mm = 1000 * np.abs(estimate.scale.px_to_m @ (estimate.site.pixel - truth.site_px))
         found["along"], found["depth"] = miss_mm
+        found["site_error"] = np.hypot(*miss_mm)
     return found
 
 
@@ -117,10 +123,13 @@ def _summarise(found: Mapping[str, list[float]]) -> dict[str, Any]:
         "frames": len(found["wrong"]),
         "dice": mean("dice"),
         **{f"dice_{kind}": mean(f"dice_{kind}") for kind in CLASSES},
+        "dice_cartilage": mean("dice_cartilage"),
         "wrong_%": mean("wrong", 100),
         "numbered_%": mean("numbered", 100),
+        "ordinary_numbered_%": mean("ordinary_numbered", 100),
         "sites": int(sum(found["site"])),
         "sites_aside": int(sum(found["site_aside"])),
         "site_along_mm": mean("along"),
         "site_depth_mm": mean("depth"),
+        "site_worst_mm": max(found["site_error"], default=None),
     } | timing_scores(np.array(found["seconds"]))

@@ -8,15 +8,15 @@ from trachea_ros.network.model import Networks
 
 
 class Detect(nn.Module):
-    """A picture to (anchors, 6) candidates and the view's two probabilities."""
+    """A picture to (anchors, 6) candidates and the detector's second output."""
 
     def __init__(self, networks: Networks):
         super().__init__()
         self.detector = networks.detector
 
     def forward(self, picture: Tensor) -> tuple[Tensor, Tensor]:
-        found, view = self.detector(picture)
-        return found[0].T, view[0].sigmoid()
+        found, anatomy = self.detector(picture)
+        return found[0].T, anatomy[0]
 
 
 class Outline(nn.Module):

@@ -1,5 +1,6 @@
-"""YOLO finds the cartilages, a small head judges the view, and a U-Net outlines each shadow."""
+"""YOLO finds the cartilages, a head maps the air line and the shadows, and a U-Net outlines."""
 
+from copy import deepcopy
 from types import SimpleNamespace
 from typing import Any
 
@@ -8,32 +9,71 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
 from sono_ros.layers import conv_unit
-from trachea_ros.architecture import Architecture
+from trachea_ros.architecture import MAP_CHANNELS, Architecture
+
+# YOLOv8's own blocks, narrower, and with one output at stride 8: rings are small and alike in size.
+_SLIM = {
+    "nc": 2,
+    "reg_max": 12,
+    "backbone": [
+        [-1, 1, "Conv", [16, 3, 2]],
+        [-1, 1, "Conv", [32, 3, 2]],
+        [-1, 1, "Conv", [32, 3, 1]],
+        [-1, 1, "Conv", [48, 3, 2]],
+        [-1, 2, "Bottleneck", [48, True]],
+        [-1, 1, "Conv", [96, 3, 2]],
+        [-1, 1, "C2f", [96, True]],
+        [-1, 1, "Conv", [128, 3, 2]],
+        [-1, 1, "C2f", [128, True]],
+        [-1, 1, "SPPF", [96, 5]],
+    ],
+    "head": [
+        [-1, 1, "nn.Upsample", [None, 2, "nearest"]],
+        [[-1, 6], 1, "Concat", [1]],
+        [-1, 1, "C2f", [80]],
+        [-1, 1, "nn.Upsample", [None, 2, "nearest"]],
+        [[-1, 4], 1, "Concat", [1]],
+        [-1, 1, "Conv", [48, 1, 1]],
+        [-1, 1, "Bottleneck", [48, True]],
+        [[-1], 1, "Detect", ["nc"]],
+    ],
+}
 
 
 class Detector(nn.Module):
     """Class 0 is the TC. Class 1, CR, is the CC and every ring."""
 
-    def __init__(self, name: str):
+    def __init__(self, size: Architecture):
         super().__init__()
         from ultralytics.nn.tasks import DetectionModel
 
         build: Any = DetectionModel
-        self.yolo: Any = build(f"{name}.yaml", ch=3, nc=2, verbose=False)
+        slim = size.detector == "yolov8slim"
+        self._channels = 1 if slim else 3
+        layers = deepcopy(_SLIM) if slim else f"{size.detector}.yaml"
+        self.yolo: Any = build(layers, ch=self._channels, nc=2, verbose=False)
         self.yolo.args = SimpleNamespace(box=7.5, cls=1.0, dfl=1.5)
         self.yolo.end2end = False
-        coarsest = self.yolo.model[-1].cv2[-1][0].conv.in_channels
-        self.view = nn.Linear(coarsest, 2)
+        finest, coarsest = (self.yolo.model[-1].cv2[n][0].conv.in_channels for n in (0, -1))
+        self._air_line = size.air_line
+        if size.air_line:
+            self.anatomy = nn.Sequential(conv_unit(finest, 32), nn.Conv2d(32, MAP_CHANNELS, 1))
+        else:
+            self.view = nn.Linear(coarsest, 2)
 
     def forward(self, pictures: Tensor) -> tuple[Any, Tensor]:
-        """For (b, 1, H, W): YOLO's output, and the logits of `a trachea` and `on its midline`.
+        """For (b, 1, H, W): YOLO's output, and the (b, channels, H / 8, W / 8) anatomy maps.
 
         In training the first is what YOLO's loss takes. Otherwise it is (b, 6, anchors): each
-        box's centre and size in px, and its two class scores.
+        box's centre and size in px, and its two class scores. A model without `air_line` gives the
+        logits of `a trachea` and `on its midline` in place of the maps.
         """
-        output = self.yolo.predict(pictures.expand(-1, 3, -1, -1))
+        output = self.yolo.predict(pictures.expand(-1, self._channels, -1, -1))
         found, raw = (output, output) if self.training else output
-        return found, self.view(raw.get("one2many", raw)["feats"][-1].mean((2, 3)))
+        features = raw.get("one2many", raw)["feats"]
+        if self._air_line:
+            return found, self.anatomy(features[0])
+        return found, self.view(features[-1].mean((2, 3)))
 
 
 class UNet(nn.Module):
@@ -49,7 +89,7 @@ class UNet(nn.Module):
         self.predict = nn.Conv2d(width, 1, 1)
 
     def forward(self, crops: Tensor) -> Tensor:
-        """(b, 1, H, W) crops to the logits of the shadow in the middle of each."""
+        """(b, 1, H, W) crops to the logits of the cartilage in the middle of each."""
         # The box is always in the same place, which convolutions cannot tell by themselves.
         rows, columns = (
             torch.linspace(-1, 1, n, device=crops.device).to(crops) for n in crops.shape[2:]
@@ -67,7 +107,7 @@ class UNet(nn.Module):
 class Networks(nn.Module):
     def __init__(self, size: Architecture):
         super().__init__()
-        self.detector, self.unet = Detector(size.detector), UNet(size.unet_width)
+        self.detector, self.unet = Detector(size), UNet(size.unet_width)
 
     def forward(self, pictures: Tensor, crops: Tensor) -> tuple[Any, Tensor, Tensor]:
         return *self.detector(pictures), self.unet(crops)

@@ -17,7 +17,7 @@ from sono_ros.geometry import apply
 from sono_ros.poses import Placed
 from sono_ros.ros.messages import image_message, pose_message
 from sono_ros.ros.node import Answer, PerceptionNode, run_node
-from trachea_ros.estimate import Estimate, Landmark
+from trachea_ros.estimate import AirLine, Estimate, Landmark
 from trachea_ros.labels import name_of
 from trachea_ros.overlay import colour_of, draw
 from trachea_ros.params import Params
@@ -26,16 +26,19 @@ from trachea_ros.tracker import Tracker
 _FIELDS = ("x", "y", "z", "u", "v", "label", "track_id", "confidence", "width")
 _INTEGERS = ("label", "track_id")
 POINT = np.dtype([(name, "<u4" if name in _INTEGERS else "<f4") for name in _FIELDS])
+AIR_POINT = np.dtype([(name, "<f4") for name in _FIELDS[:5]])
+_STATUS_KEYS = ("order", "gaps_mm", "mask_age_ms", "site_confidence", "airway_depth_mm")
 
 
 class TracheaNode(PerceptionNode[Params, Tracker]):
     def __init__(self) -> None:
-        super().__init__("trachea", Params, ("order", "gaps_mm", "mask_age_ms"))
+        super().__init__("trachea", Params, _STATUS_KEYS)
         self._mask = self.create_publisher(Image, "~/mask", 2)
         self._outputs = {
             suffix: (
                 self.create_publisher(PoseStamped, f"~/site{suffix}", 10),
                 self.create_publisher(PointCloud2, f"~/landmarks{suffix}", 10),
+                self.create_publisher(PointCloud2, f"~/airway{suffix}", 10),
             )
             for suffix in ("", "_world")
         }
@@ -55,6 +58,10 @@ class TracheaNode(PerceptionNode[Params, Tracker]):
             if self._mask.get_subscription_count():
                 self._mask.publish(image_message(estimate.mask, header))
         status = estimate.summary() | {"reason": estimate.reason}
+        if site := estimate.site:
+            status["site_confidence"] = f"{site.confidence:.3f}"
+            if site.airway_depth is not None:
+                status["airway_depth_mm"] = f"{1000 * site.airway_depth:.1f}"
         if (keys := tracker.key_frames) and keys.key_stamp is not None:
             status["mask_age_ms"] = f"{1000 * (frame.stamp - keys.key_stamp):.0f}"
         return Answer(
@@ -66,20 +73,33 @@ class TracheaNode(PerceptionNode[Params, Tracker]):
         )
 
     def _publish(self, suffix: str, estimate: Estimate, stamp: Time, plane: Placed) -> None:
-        sites, clouds = self._outputs[suffix]
+        sites, landmarks, airway = self._outputs[suffix]
         if estimate.site and (pose := estimate.site.pose()) is not None:
             sites.publish(pose_message(plane.transform @ pose, stamp, plane.frame_id))
         header = Header(stamp=stamp, frame_id=plane.frame_id)
-        clouds.publish(_cloud(header, estimate.landmarks, plane.transform))
+        landmarks.publish(_cloud(header, _landmark_points(estimate.landmarks, plane.transform)))
+        airway.publish(_cloud(header, _air_points(estimate.airway, plane.transform)))
 
 
-def _cloud(header: Header, landmarks: list[Landmark], plane: Array) -> PointCloud2:
+def _landmark_points(landmarks: list[Landmark], plane: Array) -> Array:
     """Without a scale, x, y, z and width are NaN."""
     points = np.zeros(len(landmarks), POINT)
     for row, point in enumerate(landmarks):
         place = (math.nan,) * 3 if point.position is None else apply(plane, point.position)
         width = math.nan if point.width is None else point.width
         points[row] = (*place, *point.pixel, point.label, point.track_id, point.confidence, width)
+    return points
+
+
+def _air_points(line: AirLine, plane: Array) -> Array:
+    """Without a scale, x, y and z are NaN."""
+    places = np.full((len(line.pixels), 3), math.nan)
+    if line.positions is not None:
+        places = line.positions @ plane[:3, :2].T + plane[:3, 3]
+    return np.hstack([places, line.pixels]).astype("<f4").view(AIR_POINT)[:, 0]
+
+
+def _cloud(header: Header, points: Array) -> PointCloud2:
     fields = [
         PointField(
             name=name,
@@ -87,14 +107,14 @@ def _cloud(header: Header, landmarks: list[Landmark], plane: Array) -> PointClou
             datatype=PointField.UINT32 if name in _INTEGERS else PointField.FLOAT32,
             count=1,
         )
-        for place, name in enumerate(_FIELDS)
+        for place, name in enumerate(points.dtype.names or ())
     ]
     return PointCloud2(
         header=header,
         height=1,
         width=len(points),
         fields=fields,
-        point_step=POINT.itemsize,
+        point_step=points.itemsize,
         row_step=points.nbytes,
         data=points.tobytes(),
         is_dense=bool(np.isfinite(points["x"]).all()),

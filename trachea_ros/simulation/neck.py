@@ -1,153 +1,261 @@
-"""A whole neck's B-mode panorama under a linear probe, from which sweeps cut their frames."""
+"""A neck's B-mode panorama under a linear probe, from which views are cut."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from sono_ros.arrays import Array
-from sono_ros.simulation import tissue
-from sono_ros.simulation.noise import log_uniform, smooth_field
-from sono_ros.simulation.probe import Probe
-from trachea_ros.labels import CC
-from trachea_ros.simulation.anatomy import Airway
+from sono_ros.simulation.noise import log_uniform
+from trachea_ros.labels import CC, TC
+from trachea_ros.simulation.anatomy import Airway, Cartilage
+from trachea_ros.simulation.soft_tissue import draw_nodule, draw_soft_tissue
+from trachea_ros.simulation.strip import Strip, line, step
 
-CRANIAL_MM, CAUDAL_MM = -28.0, 112.0
-
-
-def _step(distance: Array) -> Array:
-    return 0.5 + 0.5 * np.tanh(distance)
-
-
-def _line(distance: Array) -> Array:
-    return np.exp(-np.minimum(distance**2, 20))
+WHOLE_NECK_MM = (-28.0, 112.0)
+_SHADOWED_SHARE, _AGED_SHARE, _TUBE_SHARE = 0.22, 0.35, 0.07
+_LEAST_ECHO = 0.09
+"""A shadow cannot be seen where the airway's echo is fainter than this."""
 
 
 class Neck:
-    """Brightness from 0 to 1, `rows` px deep. Column 0 is at CRANIAL_MM.
+    """`midline` and `aside` are what a probe sees on the midline and beside it, from 0 to 1.
 
-    A `wild` neck may have the faintest shadows, and other structures over its trachea.
+    `bodies` has each cartilage's place in `airway.cartilages`, from 1, and `labels` has it over
+    the shadow too. `air_echo` is how bright the air-mucosa line is in each column. Rings are
+    darker than their wall by a share between `faintest` and nearly 1.
     """
 
-    def __init__(self, rng: np.random.Generator, rows: int, stills: Sequence[Array], wild: bool):
-        self.airway = airway = Airway.draw(rng)
-        depth_mm = max(rng.uniform(22, 42), float(airway.air(np.array(85.0))) + 7)
-        self.mm_per_px = depth_mm / rows
-        self.strip = Probe(round((CAUDAL_MM - CRANIAL_MM) / self.mm_per_px), rows, self.mm_per_px)
-        self._x = (CRANIAL_MM + np.arange(self.strip.width) * self.mm_per_px).astype("f4")[None]
-        self._y = (np.arange(rows) * self.mm_per_px).astype("f4")[:, None]
-        air = cv2.blur(airway.air(self._x).astype("f4"), (round(4 / self.mm_per_px), 1))
-        # The larynx's air is further back above the TC, and out of sight.
-        self._below = self._y - air - 0.6 * np.maximum(-self._x, 0)
-        self._reach_mm = log_uniform(rng, 6, 32)
+    def __init__(
+        self,
+        rng: np.random.Generator,
+        airway: Airway,
+        rows: int,
+        depth_mm: float,
+        stills: Sequence[Array],
+        faintest: float,
+        span_mm: tuple[float, float] = WHOLE_NECK_MM,
+    ):
+        self.airway, self.mm_per_px, self._rng = airway, depth_mm / rows, rng
+        self.strip = strip = Strip(rng, span_mm, rows, self.mm_per_px, stills)
+        self._ripple = sum(
+            line(((strip.x - c.middle) / (0.6 * (c.end - c.start))) ** 2) for c in self._rings()
+        )
+        self._facing = self._draw_facing()
+        self.air_depth = self._draw_air_depth()
+        self._below = strip.y - self.air_depth
+        self._faintest = faintest
+        self._shadowed = rng.random() < _SHADOWED_SHARE
+        self.bodies, self.labels = np.zeros((2, *strip.shape), np.uint8)
 
-        soft = self._soft_tissue(rng, stills, wild)
-        self.labels = np.zeros(self.strip.shape, np.uint8)
-        """Each cartilage's number in `airway.cartilages`, from 1, over its shadow."""
-        body, rim, shadow = self._cartilages(rng, wild)
-        deep, air_line = self._airway_echoes(rng, soft, shadow)
-        inside = _step(self._below / 0.3) * _step((self._x + 6) / 3)
-        darkness = rng.uniform(0.45 if wild else 0.65, 1.0)
-        lit = (soft * (1 - inside) + deep * inside) * (1 - shadow) + air_line
-        self.midline = lit * (1 - darkness * body) + rim
+        soft = self._draw_soft_tissue()
+        tissue = self._draw_wall(soft)
+        echo, reach_mm = self._draw_airway_echo()
+        shadow = self._draw_cartilages(tissue, reach_mm)
+        air_line = self._draw_air_line(shadow[-1:])
+        inside = step(self._below / 0.25) * step((strip.x + 6) / 3)
+        deep = self._add_reflections(echo, tissue)
+        shadow = strip.smooth(shadow, log_uniform(rng, 0.1, 0.6))
+        self.midline = strip.add_clutter(
+            (tissue + inside * (deep - tissue)) * (1 - shadow) + air_line
+        )
         # Beside the midline the wall slants, so the air's echo misses the probe.
-        self.aside = soft * (1 - 0.6 * shadow) * (1 - 0.55 * darkness * body) * (1 - 0.35 * inside)
+        beside = soft + rng.uniform(0, 0.5) * (tissue - soft)
+        self.aside = beside * (1 - 0.5 * shadow) * (1 - rng.uniform(0, 0.6) * inside)
 
-        self.spread = tissue.PointSpread.draw(rng, rng.uniform(0.1, 0.24) / self.mm_per_px)
-        self.speckle = [tissue.speckle(rng, self.strip.shape, self.spread) for _ in range(2)]
+    def _draw_air_depth(self) -> Array:
+        """Rings can press a ripple into the line."""
+        strip, rng = self.strip, self._rng
+        depth = self.airway.air(strip.x) + rng.normal(0, 0.2) * self._ripple
+        return np.asarray(depth + rng.uniform(0, 0.1) * strip.wave(3), "f4")
 
-    def _field(self, rng: np.random.Generator, along_mm: float, deep_mm: float) -> Array:
-        return smooth_field(
-            rng, self.strip.shape, along_mm / self.mm_per_px, deep_mm / self.mm_per_px
-        )
+    def _draw_facing(self) -> Array:
+        """How squarely the beam meets the wall. Where it slants, its echo passes the probe by."""
+        strip, rng = self.strip, self._rng
+        slope = np.gradient(strip.smooth(self.airway.air(strip.x), 1), strip.mm_per_px, axis=1)
+        facing = 0.25 + 0.75 * line(slope / rng.uniform(0.4, 1.2))
+        if rng.random() < 0.7:
+            gaps = strip.wave(log_uniform(rng, 3, 18)) - rng.uniform(0.1, 1.2)
+            facing = facing * (1 - rng.uniform(0.5, 1) * step(3 * gaps))
+        return facing
 
-    def _soft_tissue(self, rng: np.random.Generator, stills: Sequence[Array], wild: bool) -> Array:
-        """Skin, strap muscles, the membranes, the thyroid isthmus and vessels."""
-        x, y, level = self._x, self._y, rng.uniform(0.25, 0.55)
-        front = self.airway.front(x).astype("f4")
-        if stills and rng.random() < 0.7:
-            tile = Probe(self.strip.width // 3 + 1, self.strip.height, self.mm_per_px)
-            first, second = (tissue.real_tissue(rng, tile, stills) for _ in range(2))
-            soft = np.hstack([first, first[:, ::-1], first])[:, : self.strip.width]
-            second = np.hstack([second[:, ::-1], second, second[:, ::-1]])[:, : self.strip.width]
-            soft = soft + _step(self._field(rng, 40, 60)) * 0.5 * (second - soft)
-            soft = (soft - soft[: len(soft) // 2].mean() + level).astype("f4")
-        else:
-            soft = level + rng.uniform(0.02, 0.1) * self._field(rng, 12, 1.2)
-            soft += rng.uniform(0, 0.08) * self._field(rng, 10, 6)
-        for _ in range(rng.integers(0, 5)):
-            share = rng.uniform(0.05, 0.85)
-            layer = _line((y - share * front) / log_uniform(rng, 0.2, 1.5))
-            soft += layer * rng.uniform(-0.2, 0.35) * (1 + 0.4 * self._field(rng, 12, 99))
-        if wild and rng.random() < 0.2:
-            soft = tissue.add_structures(rng, self.strip, soft).astype("f4")
-        wall = _step((y - front) / 0.4) * _step((0.5 - self._below) / 0.4)
-        soft += wall * rng.uniform(0, 0.8) * (level + rng.uniform(-0.05, 0.2) - soft)
-        second_ring = next(c for c in self.airway.cartilages if c.label == CC + 2)
-        lens = np.maximum(
-            1 - ((x - second_ring.middle - rng.normal(2, 3)) / rng.uniform(6, 12)) ** 2, 0
-        )
-        height = min(rng.uniform(1.5, 6), 0.6 * second_ring.front) * np.sqrt(lens)
-        isthmus = _step((y - front + height) / 0.3) * _step((front - 0.3 - y) / 0.3) * (lens > 0)
-        soft += isthmus * rng.uniform(0.3, 1) * (level + rng.uniform(-0.05, 0.2) - soft)
-        for _ in range(rng.integers(0, 5)):
-            at, radius = rng.uniform(5, 100), log_uniform(rng, 0.4, 1.8)
-            depth = rng.uniform(0.35, 1) * (float(self.airway.front(np.array(at))) - 1.3 * radius)
-            distance = np.hypot((x - at) / rng.uniform(1, 2), y - depth).astype("f4")
-            soft *= 1 - rng.uniform(0.6, 1) * _step((radius - distance) / 0.2)
-        return np.maximum(soft, 0.03)
+    def _rings(self) -> list[Cartilage]:
+        return self.airway.cartilages[2:]
 
-    def _cartilages(self, rng: np.random.Generator, wild: bool) -> tuple[Array, Array, Array]:
-        """Their bodies, their bright fronts, and how much of the beam each takes."""
-        body, rim, shadow = np.zeros((3, *self.strip.shape), np.float32)
-        strength, aged = rng.uniform(0.2 if wild else 0.55, 1), rng.random() < 0.35
-        gleam, rim_mm = max(rng.uniform(-0.1, 0.35), 0), rng.uniform(0.2, 0.5)
-        blur, onset = log_uniform(rng, 0.1, 0.65), rng.uniform(0.1, 1)
-        for number, part in enumerate(self.airway.cartilages, 1):
-            columns = slice(*np.searchsorted(self._x[0], (part.start - 1.5, part.end + 1.5)))
-            x, half = self._x[:, columns] - part.middle, (part.end - part.start) / 2
-            power = self.airway.squareness
-            girth = np.maximum(1 - np.abs(x / half) ** power, 0) ** (1 / power) * part.thickness / 2
-            y = self._y - (part.front + part.thickness / 2 + part.slope * x)
-            within = _step((half - np.abs(x)) / blur)
-            calcified = aged and rng.random() < 0.6
-            dense = max(strength, rng.uniform(0.8, 1)) if calcified else strength
-            shine = rng.uniform(0.3, 0.7) if calcified else gleam
-            body[:, columns] += min(part.contrast, 1) * _step((girth - np.abs(y)) / 0.2) * within
-            rim[:, columns] += (
-                part.contrast
-                * shine
-                * _line((y + girth) / rim_mm)
-                * within
-                * (0.3 + 1.4 * girth / part.thickness)
+    def _draw_soft_tissue(self) -> Array:
+        strip, rng = self.strip, self._rng
+        front = strip.smooth(self.airway.front(strip.x), 1)
+        middle, half = self.airway.cricoid.end + rng.uniform(6, 20), rng.uniform(8, 22)
+        room = float(self.airway.front(np.array(middle))) - 2.5
+        height = min(rng.uniform(2, 16), room) * (rng.random() < 0.85)
+        lens = np.maximum(1 - ((strip.x - middle) / half) ** 2, 0) ** rng.uniform(0.5, 1.2)
+        top = np.maximum(front - 0.5 - height * lens, 2)
+        soft = draw_soft_tissue(strip, top, front + 1)
+        for _ in range(rng.poisson((strip.span_mm[1] - strip.span_mm[0]) / 22)):
+            x, radius = rng.uniform(*strip.span_mm), log_uniform(rng, 0.4, 9)
+            floor = float(self.airway.front(np.array(x))) - 0.4
+            radius = min(radius, 0.42 * floor)
+            y = floor - radius - rng.random() ** 2 * (floor - 2 * radius)
+            draw_nodule(strip, soft, x, y, radius)
+        if height > 5 and rng.random() < 0.4:
+            # A mass bends the beam at its flanks, or lifts the probe off the skin there.
+            flanks = line(
+                (np.abs(strip.x - middle) - half * rng.uniform(0.8, 1.1)) / rng.uniform(1, 4)
             )
-            behind = _step((y + girth - onset * part.thickness) / 0.5)
-            shadow[:, columns] += (
-                min(dense * part.contrast * rng.uniform(0.85, 1.1), 1) * within * behind
-            )
-            covered = (
-                (np.abs(x) <= half) & (y >= -girth) & (self._below[:, columns] < self._reach_mm)
-            )
-            self.labels[:, columns][covered] = number
-        return np.minimum(body, 1), rim, np.minimum(shadow, 1)
+            soft *= 1 - rng.uniform(0.4, 0.95) * flanks * step((strip.y - rng.uniform(0, 6)) / 1.5)
+        return soft
 
-    def _airway_echoes(
-        self, rng: np.random.Generator, soft: Array, shadow: Array
-    ) -> tuple[Array, Array]:
-        """What fills the airway, and the air-mucosa line that is its cause."""
-        below = self._below
-        period = log_uniform(rng, 1.2, 9)
-        repeats = _line((np.abs(below % period - period / 2) - period / 2) / rng.uniform(0.25, 0.8))
-        deep = rng.uniform(0.15, 0.5) + rng.uniform(0, 0.6) * (soft - soft.mean())
-        deep += rng.uniform(0, 0.08) * self._field(rng, rng.uniform(3, 14), rng.uniform(0.4, 1.5))
-        deep += rng.uniform(0, 0.4) * repeats * np.exp(-np.abs(below) / rng.uniform(4, 20))
-        fading = _step((self._reach_mm - below) / (self._reach_mm * rng.uniform(0.08, 0.3)))
-        floor = rng.uniform(0, 0.07)
-        deep = floor + np.maximum(deep - floor, 0) * fading * (1 - rng.uniform(0, 0.4) * below / 32)
-        line = (
-            _line(below / rng.uniform(0.2, 0.6)) * rng.uniform(0.3, 0.8) * _step((self._x + 4) / 3)
+    def _draw_wall(self, soft: Array) -> Array:
+        """The band of connective tissue that holds the rings, and the membrane before them."""
+        strip, rng = self.strip, self._rng
+        ring_height = np.mean([c.thickness + c.mucosa for c in self._rings()])
+        front = self.airway.front(strip.x)
+        top = front + rng.random() * (self.air_depth - ring_height - front)
+        top = strip.smooth(top, 0.8) - rng.uniform(0.1, 0.9) + 0.15 * strip.wave(4)
+        if rng.random() < 0.35:
+            # The wall follows each ring, and dips between them.
+            top = top + rng.uniform(0.2, 0.7) * ring_height * (1 - np.minimum(self._ripple, 1)) * (
+                strip.x > self.airway.cricoid.end
+            )
+        ragged = strip.y - top + rng.uniform(0, 0.3) * strip.roughness
+        band = step(ragged / log_uniform(rng, 0.15, 0.7))
+        echo = rng.uniform(0.22, 0.72) * np.clip(
+            1 + 0.25 * strip.wave(rng.uniform(4, 14)), 0.5, 1.4
         )
-        line *= np.maximum(1 + 0.15 * self._field(rng, 6, 99), 0.5) * (
-            1 - min(rng.uniform(0, 1.4), 1) * shadow
-        )
-        return deep.astype("f4"), line
+        layers = 1 + rng.uniform(0, 0.5) * (np.minimum(strip.texture(), 2) - 1)
+        band *= rng.uniform(0.45, 1) * (1 - rng.uniform(0, 0.6) * (1 - self._facing))
+        tissue = soft + band * (echo * layers * strip.grain - soft)
+        fascia = np.maximum(rng.uniform(-0.15, 0.3) * (1 + 0.7 * strip.wave(7)), 0)
+        tissue += fascia * line((strip.y - top) / rng.uniform(0.15, 0.4)) * strip.grain
+        if rng.random() < 0.4:
+            mucosa = line((self._below + 0.45) / 0.3)
+            tissue *= 1 - rng.uniform(0.1, 0.6) * mucosa
+        return tissue
+
+    def _draw_airway_echo(self) -> tuple[Array, float]:
+        """The haze that fills the airway, and the depth in mm to which a shadow shows in it."""
+        strip, rng = self.strip, self._rng
+        level = rng.uniform(0.2, 0.5) if self._shadowed else 0.04 + 0.35 * rng.random() ** 1.5
+        reach_mm, floor = log_uniform(rng, 5, 36), rng.uniform(0.01, 0.07)
+        haze = strip.grain * (1 + rng.uniform(0, 0.7) * (np.minimum(strip.texture(), 2.2) - 1))
+        haze *= 1 + rng.uniform(0, 0.25) * strip.field(rng.uniform(3, 12), rng.uniform(0.4, 1.5))
+        fading = step((reach_mm - self._below) / (reach_mm * rng.uniform(0.1, 0.7)))
+        streaks = np.maximum(1 + rng.uniform(0, 0.3) * strip.wave(log_uniform(rng, 1.2, 7)), 0.3)
+        return haze * (floor + level * streaks * fading), reach_mm * (level > _LEAST_ECHO)
+
+    def _draw_cartilages(self, tissue: Array, reach_mm: float) -> Array:
+        """Draw them into `tissue`, and return the share of the beam that they take."""
+        strip, rng = self.strip, self._rng
+        shadow = np.zeros(strip.shape, "f4")
+        darkness, roundness = rng.uniform(self._faintest, 0.97), rng.uniform(1.5, 2.6)
+        front_gleam, back_gleam = np.maximum(rng.uniform(-0.15, (0.55, 0.3)), 0).tolist()
+        rim_mm, blur_mm = rng.uniform(0.13, 0.35), log_uniform(rng, 0.06, 0.26)
+        faint, dense = 0.3 * rng.random() ** 2, rng.uniform(0.6, 1)
+        ragged_mm = rng.uniform(0.02, 0.16)
+        aged = rng.random() < _AGED_SHARE
+        for numbers, part in self._visible_parts():
+            half = (part.end - part.start) / 2
+            rows, columns = strip.window(part.middle, half + 1.5, 0, np.inf)
+            region, grain = tissue[rows, columns], strip.grain[rows, columns]
+            if not region.size:
+                continue
+            along = (strip.x[:, columns] - part.middle) / half
+            power = roundness + (part.label == TC) + 0.8 * (len(numbers) > 1)
+            profile = np.maximum(1 - np.abs(along) ** power, 0) ** (1 / power)
+            girth = part.thickness / 2 * profile * (1 + rng.normal(0, 0.15) * along)
+            y = self._from_middle(part, columns) + rng.uniform(-0.1, 0.35) * (girth - girth.max())
+            y += (part.label == CC) * rng.normal(0, 0.35) * along + ragged_mm * strip.roughness[
+                rows, columns
+            ]
+            within = step((1 - np.abs(along)) * half / (1.5 * blur_mm))
+            body = step((girth - np.abs(y)) / blur_mm) * within
+
+            large = part.label <= CC
+            dark = min(darkness * part.contrast * (rng.uniform(0.9, 1.3) if large else 1), 0.97)
+            if rng.random() < (0.5 if large else 0.12):
+                core = step((girth - 0.45 - np.abs(y)) / 0.2) * within
+                region *= 1 - dark * body * (1 - rng.uniform(0.2, 0.75) * core)
+            else:
+                region *= 1 - dark * body
+            shine = rng.uniform(0.5, 1.4) * within * profile * grain
+            region += front_gleam * shine * line((y + girth + rim_mm) / rim_mm)
+            region += back_gleam * shine * line((y - girth - rim_mm) / rim_mm)
+            calcified = aged and rng.random() < 0.55
+            if calcified and large and rng.random() < 0.4:
+                specks = np.maximum(1 + 0.5 * strip.roughness[rows, columns], 0.1) * grain
+                region += rng.uniform(0.2, 0.6) * body * specks
+            if calcified:
+                cap = line((along - rng.normal(0, 0.25)) / rng.uniform(0.3, 1.1)) * within
+                depth = y + girth * rng.uniform(0.2, 1.1)
+                lumps = np.maximum(1 + rng.uniform(0, 0.6) * strip.wave(0.7)[:, columns], 0)
+                thick_mm = min(rng.uniform(0.15, 0.4) * part.thickness, 0.9)
+                region += rng.uniform(0.3, 0.8) * cap * lumps * grain * line(depth / thick_mm)
+
+            casts = self._shadowed or rng.random() < calcified * (0.6 if large else 0.15)
+            casts = bool(casts and reach_mm)
+            behind = within * step((y - girth * rng.uniform(0, 1)) / 0.4)
+            strength = min(rng.uniform(0.9, 1.1) * (dense if casts else faint), 0.97)
+            shadow[rows, columns] = np.maximum(shadow[rows, columns], strength * behind)
+            covered = (np.abs(along) < 1) & (y >= -girth)
+            owners = self._owners(numbers, columns)
+            np.copyto(self.bodies[rows, columns], owners, where=covered & (y <= girth))
+            shown = self._below[rows, columns] < reach_mm if casts else y <= girth
+            np.copyto(self.labels[rows, columns], owners, where=covered & shown)
+        return shadow
+
+    def _visible_parts(self) -> list[tuple[list[int], Cartilage]]:
+        """Each shape to draw, and the cartilages in it by their places from 1."""
+        parts: list[tuple[list[int], Cartilage]] = []
+        for group in self.airway.visible_groups():
+            first, last = (self.airway.cartilages[group[n] - 1] for n in (0, -1))
+            parts.append((group, replace(first, end=last.end)))
+        return parts
+
+    def _from_middle(self, part: Cartilage, columns: slice) -> Array:
+        """Depth below the cartilage's midplane, which is straighter than the air beneath it."""
+        x = self.strip.x[:, columns]
+        ends = self.airway.air(np.array([part.start, part.middle, part.end]))
+        chord = ends[1] + (ends[2] - ends[0]) * (x - part.middle) / (part.end - part.start)
+        air = (chord + self.airway.air(x)) / 2
+        return np.asarray(self.strip.y - (air - part.mucosa - part.thickness / 2), "f4")
+
+    def _owners(self, numbers: list[int], columns: slice) -> Array:
+        starts = [self.airway.cartilages[number - 1].start for number in numbers[1:]]
+        return np.array(numbers, "u1")[np.searchsorted(starts, self.strip.x[:, columns])]
+
+    def _draw_air_line(self, shadow: Array) -> Array:
+        strip, rng, thyroid = self.strip, self._rng, self.airway.cartilages[0]
+        echo = rng.uniform(0.25, 0.85) * np.clip(1 + rng.uniform(0, 0.3) * strip.wave(5), 0.3, 1.3)
+        echo = echo * self._facing
+        echo = echo * step((strip.x - thyroid.end * rng.uniform(-0.2, 1)) / 2)
+        if rng.random() < 0.4:
+            under_cricoid = line((strip.x - self.airway.cricoid.middle) / rng.uniform(3, 7))
+            echo = echo * (1 - rng.uniform(0.4, 1) * under_cricoid)
+        self.air_echo = echo = echo * (1 - min(rng.uniform(0.2, 1.3), 1) * shadow)
+        width_mm = log_uniform(rng, 0.16, 0.55) * np.clip(1 + 0.2 * strip.wave(3), 0.6, 1.5)
+        return echo * line(self._below / width_mm) * strip.grain ** rng.uniform(0.3, 1.3)
+
+    def _add_reflections(self, echo: Array, tissue: Array) -> Array:
+        """The wall's mirror image, repeats of the air line, comet tails and a tube."""
+        strip, rng, below = self.strip, self._rng, np.maximum(self._below, 0)
+        mirrored = strip.resample(tissue, self.air_depth - below * rng.uniform(0.85, 1.1))
+        mirrored = strip.beam.blur(mirrored) * strip.grain ** rng.uniform(0.3, 1)
+        mirror = rng.uniform(0, 0.95) * np.exp(-below / log_uniform(rng, 3, 25))
+        mirror *= np.clip(0.4 + self.air_echo / (self.air_echo.mean() + 0.05) / 1.6, 0, 1.05)
+        deep = echo + mirror * (rng.uniform(0.7, 1.1) * mirrored - (1 - self._shadowed / 2) * echo)
+        if rng.random() < 0.6:
+            period = log_uniform(rng, 1.2, 9) if rng.random() < 0.5 else self.air_depth
+            repeats = line(((below + period / 2) % period - period / 2) / rng.uniform(0.25, 0.8))
+            patches = np.maximum(1 + 0.7 * strip.wave(4), 0) * self.air_echo * strip.grain
+            deep += rng.uniform(0.1, 0.5) * repeats * patches * np.exp(-below / rng.uniform(4, 25))
+        if rng.random() < 0.3:
+            tails = np.maximum(strip.wave(log_uniform(rng, 0.8, 3)) - 0.5, 0) * self.air_echo
+            deep += rng.uniform(0.2, 0.6) * tails * strip.grain * np.exp(-below / rng.uniform(2, 8))
+        if rng.random() < _TUBE_SHARE:
+            tube = rng.uniform(0.3, 0.7) * step(
+                self.airway.cricoid.end + rng.uniform(5, 50) - strip.x
+            )
+            first = rng.uniform(0.5, 1.6)
+            for depth in (first, first + rng.uniform(0.9, 1.8)):
+                deep += tube * line((below - depth) / 0.25) * strip.grain
+        return np.maximum(deep, 0)

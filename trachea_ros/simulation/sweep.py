@@ -7,6 +7,8 @@ import numpy as np
 
 from sono_ros.arrays import Array
 from sono_ros.simulation.noise import Wander
+from sono_ros.simulation.tissue import speckle
+from trachea_ros.simulation.anatomy import Airway
 from trachea_ros.simulation.neck import Neck
 from trachea_ros.simulation.scanner import Scanner
 from trachea_ros.simulation.view import View
@@ -15,34 +17,33 @@ Domain = Literal["controlled", "wild", "disturbed"]
 """Clean; as found on the web; wild, with a lifted probe, a jump and a stray from the midline."""
 
 
-def draw_columns(rng: np.random.Generator, neck: Neck) -> int:
-    return round((38 if rng.random() < 0.5 else rng.uniform(30, 54)) / neck.mm_per_px)
-
-
 class Sweep:
     def __init__(
         self, rng: np.random.Generator, domain: Domain, rows: int, stills: Sequence[Array] = ()
     ):
         wild = domain != "controlled"
-        self.neck = neck = Neck(rng, rows, stills, wild)
-        self._columns, self._mirrored = draw_columns(rng, neck), rng.random() < 0.5
+        airway = Airway.draw(rng)
+        depth_mm = max(rng.uniform(22, 42), float(airway.air(95.0)) + 7)
+        self.neck = neck = Neck(rng, airway, rows, depth_mm, stills, faintest=0.5 if wild else 0.65)
+        width_mm = 38 if rng.random() < 0.5 else rng.uniform(30, 54)
+        self._columns, self._mirrored = round(width_mm / neck.mm_per_px), rng.random() < 0.5
         self._scanner = Scanner(rng, (rows, self._columns), wild)
-        self._speckle, self._seed = (
-            rng.uniform(0.03, 0.1 if wild else 0.07),
-            int(rng.integers(2**32)),
-        )
+        self._speckle = speckle(rng, (rows, self._columns), neck.strip.beam)
+        self._flicker = rng.uniform(0.03, 0.12 if wild else 0.08)
+        self._seed = int(rng.integers(2**32))
         half_mm = self._columns * neck.mm_per_px / 2
         top = neck.airway.cartilages[0].end + half_mm - rng.uniform(8, 15)
         bottom = rng.uniform(62, 80)
         leg_s = (bottom - top) / rng.uniform(8, 22)
         self._times = np.cumsum([0, 0.5, leg_s, 0.4, leg_s, 0.3])
         self._places = np.array([top, top, bottom, bottom, top, top])
+        self.ordinary = airway.is_ordinary(bottom + half_mm)
+        """No cartilage that comes into view is fused, touching, forked or invisible."""
         self.duration = float(self._times[-1])
         unsteady = 2 if wild else 1
         self._tremor = Wander(rng, 0.3 * unsteady, 0.5, 4)
         self._tilt = Wander(rng, 0.04 * unsteady, 0.1, 0.8)
         self._sink = Wander(rng, 0.5 * unsteady, 0.1, 0.8)
-        self._turn = Wander(rng, 1.5 * unsteady, 0.1, 1)
         never = 2 * self.duration
         events = (
             rng.uniform(0.25, 0.9, 3) * self.duration
@@ -61,18 +62,23 @@ class Sweep:
             seconds > self._jump_at
         )
         aside = float(np.clip(2 - abs(seconds - self._stray_at) / 0.3, 0, 1))
-        pose = (at_mm, self._tilt(seconds), self._sink(seconds), aside, self._turn(seconds))
+        pose = (at_mm, self._tilt(seconds), self._sink(seconds), aside)
         return View(self.neck, self._columns, self._mirrored, *pose)
 
-    def mask(self, seconds: float) -> Array:
+    def mask(self, seconds: float, with_shadows: bool = True) -> Array:
         view = self.view(seconds)
-        return view.mask() if view else np.zeros((self.neck.strip.height, self._columns), np.uint8)
+        return view.mask(with_shadows) if view else np.zeros(self._speckle.shape, np.uint8)
 
     def render(self, seconds: float) -> Array:
-        rng, view = np.random.default_rng([self._seed, round(seconds * 1e4)]), self.view(seconds)
-        if view:
-            return self._scanner.display(rng, view.brightness(self._speckle))
-        return self._scanner.display(rng, in_air(self.neck.strip.height, self._columns))
+        return self.render_view(self.view(seconds), seconds)
+
+    def render_view(self, view: View | None, seconds: float) -> Array:
+        """Part of the speckle changes from frame to frame, as the plane never stays the same."""
+        rng = np.random.default_rng([self._seed, round(seconds * 1e4)])
+        if not view:
+            return self._scanner.display(rng, in_air(*self._speckle.shape))
+        flicker = np.roll(self._speckle, rng.integers(self._speckle.shape).tolist(), (0, 1))
+        return self._scanner.display(rng, view.brightness() * (1 + self._flicker * flicker))
 
 
 def in_air(rows: int, columns: int) -> Array:

@@ -1,13 +1,12 @@
 """What a probe sees from one place on a neck, and the truth of it."""
 
-import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from sono_ros.arrays import Array
-from trachea_ros.simulation.neck import CRANIAL_MM, Neck
+from trachea_ros.simulation.neck import Neck
 
 MIDLINE_BELOW, ASIDE_ABOVE = 0.3, 0.7
 """Between these values of `aside`, a view may fairly be called either."""
@@ -24,45 +23,50 @@ class View:
     sink_mm: float = 0.0
     aside: float = 0.0
     """0 on the midline, and 1 where the air's echo is gone."""
-    turn: float = 0.0
-    """The mix of the neck's two speckle patterns, in radians."""
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.neck.strip.height, self.columns
+        return self.neck.strip.shape[0], self.columns
 
-    def brightness(self, speckle: float) -> Array:
-        neck = self.neck
-        tissue = self._cut(neck.midline)
+    def brightness(self) -> Array:
+        tissue = self.cut(self.neck.midline)
         if self.aside:
-            tissue = cv2.addWeighted(tissue, 1 - self.aside, self._cut(neck.aside), self.aside, 0)
-        first, second = (self._cut(pattern) for pattern in neck.speckle)
-        pattern = cv2.addWeighted(first, math.cos(self.turn), second, math.sin(self.turn), 0)
-        tissue = neck.spread.blur(tissue) * 0.6 + tissue * 0.4
-        return tissue + speckle * pattern * np.minimum(0.2 + 2.2 * tissue, 1.3)
+            tissue = cv2.addWeighted(
+                tissue, 1 - self.aside, self.cut(self.neck.aside), self.aside, 0
+            )
+        return self.neck.strip.beam.blur(tissue) * 0.3 + tissue * 0.7
 
-    def parts(self) -> Array:
-        """`Neck.labels`, as seen from here."""
-        return self._cut(self.neck.labels, cv2.INTER_NEAREST)
-
-    def mask(self) -> Array:
+    def mask(self, with_shadows: bool = True) -> Array:
+        """Each cartilage's label over its body and, `with_shadows`, over the shadow it casts."""
         labels = np.array([0, *(part.label for part in self.neck.airway.cartilages)], np.uint8)
-        return labels[self.parts()]
+        parts = self.neck.labels if with_shadows else self.neck.bodies
+        return cv2.LUT(self.cut(parts, cv2.INTER_NEAREST), np.pad(labels, (0, 256 - len(labels))))
 
-    def to_pixel(self, point_mm: Array) -> Array:
-        on_strip = (point_mm - (CRANIAL_MM, 0)) / self.neck.mm_per_px
-        return cv2.invertAffineTransform(self._to_strip()) @ (*on_strip, 1)
+    def levels(self) -> Array:
+        """One row: the label of the cartilage in each column, also of one that does not show."""
+        row = np.zeros((1, self.columns), np.uint8)
+        for part in self.neck.airway.cartilages:
+            ends = self.to_pixel(np.array([(part.start, 0), (part.end, 0)]))[:, 0]
+            row[:, slice(*np.ceil(np.sort(ends)).clip(min=0).astype(int))] = part.label
+        return row
+
+    def to_pixel(self, points_mm: Array) -> Array:
+        """(..., 2) places on the neck, as pixels of this view."""
+        on_strip = (points_mm - (self.neck.strip.span_mm[0], 0)) / self.neck.mm_per_px
+        to_view = cv2.invertAffineTransform(self._to_strip())
+        return on_strip @ to_view[:, :2].T + to_view[:, 2]
+
+    def cut(self, strip: Array, method: int = cv2.INTER_LINEAR) -> Array:
+        flags, size = method | cv2.WARP_INVERSE_MAP, self.shape[::-1]
+        border = cv2.BORDER_REFLECT if method == cv2.INTER_LINEAR else cv2.BORDER_CONSTANT
+        return cv2.warpAffine(strip, self._to_strip(), size, None, flags, border)
 
     def _to_strip(self) -> Array:
         """A shear, not a rotation: shadows follow the beam however the probe is rocked."""
-        side, middle, scale = (
-            -1 if self.mirrored else 1,
-            (self.columns - 1) / 2,
-            self.neck.mm_per_px,
+        side, middle = -1 if self.mirrored else 1, (self.columns - 1) / 2
+        centre, sink = np.array([self.at_mm - self.neck.strip.span_mm[0], self.sink_mm]) / (
+            self.neck.mm_per_px
         )
-        along = (side, 0, (self.at_mm - CRANIAL_MM) / scale - side * middle)
-        return np.array([along, (self.tilt, 1, self.sink_mm / scale - self.tilt * middle)])
-
-    def _cut(self, strip: Array, method: int = cv2.INTER_LINEAR) -> Array:
-        flags, size = method | cv2.WARP_INVERSE_MAP, self.shape[::-1]
-        return cv2.warpAffine(strip, self._to_strip(), size, None, flags, cv2.BORDER_REFLECT)
+        return np.array(
+            [(side, 0, centre - side * middle), (self.tilt, 1, sink - self.tilt * middle)]
+        )

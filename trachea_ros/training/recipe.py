@@ -5,14 +5,16 @@ from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
-from pydantic import Field
+from pydantic import Field, field_validator
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from sono_ros.arrays import Array
 from sono_ros.training.recipe import BaseRecipe, Lesson
+from sono_ros.weights import CARD, ModelFolder
 from trachea_ros.architecture import Architecture
 from trachea_ros.network.model import Networks
+from trachea_ros.training.losses import air_line_loss, cartilage_loss
 from trachea_ros.training.views import Views
 from trachea_ros.truth import MASKS
 
@@ -24,6 +26,20 @@ class Recipe(BaseRecipe):
     pictures: int = Field(gt=1, description="Pictures in each process's batch.")
     hybrid: bool = Field(True, description="Simulate the wild domain beside the controlled one.")
 
+    @field_validator("architecture")
+    @classmethod
+    def _with_air_line(cls, size: Architecture) -> Architecture:
+        return size.model_copy(update={"air_line": True})
+
+    def start_from(self, parent: ModelFolder, network: nn.Module) -> None:
+        """A parent without the anatomy maps gives all its other weights."""
+        if Architecture.parse(parent.card.architecture, parent.path / CARD).air_line:
+            parent.load_into(network)
+        else:
+            earlier = Networks(self.architecture.model_copy(update={"air_line": False}))
+            parent.load_into(earlier)
+            network.load_state_dict(earlier.state_dict(), strict=False)
+
     def views(self, stills: Sequence[Array], clips: Sequence[Path] = ()) -> Views:
         size, seed = self.architecture, self.schedule.seed
         return Views(size, stills, seed, self.pictures, self.hybrid, clips, self.real_share)
@@ -34,7 +50,7 @@ class Recipe(BaseRecipe):
         criterion = cache(network.detector.yolo.init_criterion)
 
         def loss(shared: nn.Module, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-            found, view, shadow = shared(batch["picture"], batch["crop"])
+            found, maps, outline = shared(batch["picture"], batch["crop"])
             real = batch["boxes"][..., 0] >= 0
             boxes = batch["boxes"][real]
             targets = {
@@ -47,10 +63,9 @@ class Recipe(BaseRecipe):
             return {
                 "box": box + edges,
                 "class": kind,
-                "view": cross_entropy(
-                    view, batch["view"].clamp(min=0), (batch["view"] >= 0).float()
-                ),
-                "shadow": cross_entropy(shadow, batch["shadow"], outlined),
+                "air": air_line_loss(maps, batch["air"]),
+                "shadow": cartilage_loss(maps, batch["boxes"], batch["traits"]),
+                "outline": cross_entropy(outline, batch["outline"], outlined),
             }
 
         views = self.views(stills, clips)

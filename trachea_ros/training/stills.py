@@ -14,9 +14,12 @@ from sono_ros.progress import progress
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.simulation.noise import smooth_field
 from trachea_ros.labels import TC
+from trachea_ros.training.example import MOST_BOXES, THYROID, UNKNOWN, Example
 from trachea_ros.truth import MASKS, SPREAD, masked_frames, shadows_of
 
 _ANNOTATED_SHARE = 0.5
+_FLATTEST_SHADOW, _BODY_ASPECT = 0.8, 0.55
+"""Heights over widths: of a mask that is taken to hold a shadow, and of its cartilage."""
 
 
 class LabelledStills:
@@ -39,8 +42,8 @@ class LabelledStills:
             self._clips.append(kinds)
             self.cards.append(card)
 
-    def draw(self, rng: np.random.Generator) -> tuple[Array, list[tuple[int, Array]]]:
-        """A picture and its shadows: mirrored, scaled, turned, shifted, blurred and regraded."""
+    def draw(self, rng: np.random.Generator) -> Example:
+        """A frame and its mask: mirrored, scaled, turned, shifted, blurred and regraded."""
         kinds = self._clips[rng.integers(len(self._clips))]
         stills = kinds[0] if rng.random() < _ANNOTATED_SHARE else kinds[-1]
         picture, mask = stills[rng.integers(len(stills))]
@@ -57,7 +60,26 @@ class LabelledStills:
         picture = cv2.convertScaleAbs(picture * uneven)
         curve = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.3)) * rng.uniform(170, 330)
         picture = cv2.LUT(picture, curve.clip(0, 255).astype(np.uint8))
-        return picture, [(int(label != TC), region) for label, region in shadows_of(mask)]
+        bodies, masks = np.zeros((2, *mask.shape), np.uint8)
+        for number, (label, region) in enumerate(shadows_of(mask)[:MOST_BOXES], THYROID + 1):
+            value = THYROID if label == TC else number
+            bodies[_body_of(region)], masks[region > 0] = value, value
+        # Without this, the air line's head would go on refusing the cartilages that it is shown.
+        columns = np.flatnonzero(bodies.any(0))
+        backs = len(bodies) - (bodies[::-1, columns] > 0).argmax(0)
+        air = np.column_stack([columns, backs, np.full(len(columns), UNKNOWN)])
+        return Example(picture, bodies, masks, air, air_is_guessed=True)
+
+
+def _body_of(region: Array) -> Array:
+    """A mask's cartilage: all of a flat one, and the top of one that is tall with its shadow."""
+    rows = np.flatnonzero(region.any(1))
+    width = np.median(region[rows[0] : rows[0] + (len(rows) + 2) // 3].sum(1))
+    tall = np.median(region.sum(0)[region.any(0)]) > _FLATTEST_SHADOW * region.any(0).sum()
+    body = region > 0
+    if tall or len(rows) > 1.5 * region.any(0).sum():
+        body[rows[0] + max(round(_BODY_ASPECT * width), 2) :] = False
+    return body
 
 
 def _shrink(gray: Array, mask: Array, rows: int) -> tuple[Array, Array]:

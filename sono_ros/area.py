@@ -1,15 +1,16 @@
 """Where the ultrasound picture is on a scanner's screen."""
 
+import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from sono_ros.arrays import Array
-from sono_ros.calibration.model import Scale
 from sono_ros.encodings import to_gray
 
-_SAMPLED_ROWS, _MARGIN, _WIDEST_WINDOW_MM = 240, 0.08, 55.0
+_SAMPLED_ROWS, _MARGIN = 240, 0.08
+_LOOK_EVERY_S, _LEAST_GROWTH = 1.0, 0.15
 
 
 class Area(NamedTuple):
@@ -32,21 +33,16 @@ class Area(NamedTuple):
     def joined(self, other: "Area") -> "Area":
         return Area(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
 
-    def window_px(self, image: Array, scale: Scale | None) -> float:
-        """The side of the search window. The picture's deep part may be too dark to be found."""
-        width, height = self.size.tolist()
-        side = min(max(height, width / 1.45), width, len(image)) / 2
-        return float(min(side, _WIDEST_WINDOW_MM / scale.mm_per_px) if scale else side)
-
 
 def whole(image: Array) -> Area:
     return Area(0, 0, image.shape[1], image.shape[0])
 
 
-def find_area(image: Array) -> Area:
+def find_area(image: Array, margin: float = _MARGIN) -> Area:
     """The box around all that is speckled, or the whole image if nothing is.
 
-    Nearly every pixel of tissue differs from its neighbours. Between letters, most do not.
+    Nearly every pixel of tissue differs from its neighbours. Between letters, most do not. The
+    `margin` is a share of the box's shorter side.
     """
     step = max(len(image) // _SAMPLED_ROWS, 1)
     gray = to_gray(np.ascontiguousarray(image[::step, ::step]))
@@ -61,6 +57,26 @@ def find_area(image: Array) -> Area:
         return whole(image)
     boxes = boxes[boxes[:, 4] > 0.1 * boxes[:, 4].max()] * step
     low, high = boxes[:, :2].min(0), (boxes[:, :2] + boxes[:, 2:4]).max(0)
-    margin = _MARGIN * (high - low).min()
-    corners = np.clip([low - margin, high + margin], 0, image.shape[1::-1])
+    margin_px = margin * (high - low).min()
+    corners = np.clip([low - margin_px, high + margin_px], 0, image.shape[1::-1])
     return Area(*corners.astype(int).ravel().tolist())
+
+
+class AreaKeeper:
+    """The area of a stream. It grows as more of the picture lights up, and is otherwise steady."""
+
+    def __init__(self, margin: float = _MARGIN):
+        self._margin, self._due = margin, -math.inf
+        self._area: Area | None = None
+
+    def update(self, image: Array, now_s: float) -> Area:
+        if self._area is None or now_s >= self._due:
+            self._due = now_s + _LOOK_EVERY_S
+            found, known = find_area(image, self._margin), self._area
+            # The whole image is also the answer for a blank screen, which must not last.
+            if known and known != whole(image):
+                found = found.joined(known)
+            if not known or np.abs(found.size / known.size - 1).max() > _LEAST_GROWTH:
+                self._area = found
+        assert self._area
+        return self._area

@@ -9,13 +9,17 @@ import numpy as np
 from sono_ros.arrays import Array
 
 _REACH_X, _REACH_Y = 0.11, 0.04
-_MEMORY = 0.85
+_SIZE, _MEMORY = (192, 128), 0.85
 
 
 class Slide:
     def __init__(self) -> None:
         self._previous: Array | None = None
         self._usual: Array | None = None
+
+    def start_from(self, picture: Array) -> None:
+        """Measure the next picture against this one."""
+        self._previous = _texture(picture)
 
     def measure(self, picture: Array, front: float) -> float | None:
         """The picture's shift to the right in shares of its width, or None after a break.
@@ -50,6 +54,6 @@ class Slide:
 
 def _texture(picture: Array) -> Array:
     """Detail that varies along the neck, clipped so that shadows and captions do not rule."""
-    smooth = cv2.GaussianBlur(picture, (0, 0), 0.8)
+    smooth = cv2.GaussianBlur(cv2.resize(picture, _SIZE), (0, 0), 0.8)
     detail = smooth - cv2.blur(smooth, (11, 1))
     return np.clip(detail / (cv2.blur(np.abs(detail), (9, 9)) + 0.01), -2, 2)

@@ -1,0 +1,1 @@
+"""From the detections of many frames to cartilages with numbers. Start at `identities.py`."""
