@@ -12,6 +12,7 @@
 
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>compressed_image_transport</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -30,6 +31,7 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>tf2_ros</exec_depend>
+  <exec_depend>ur_calibration</exec_depend>
   <exec_depend>ur_robot_driver</exec_depend>
   <exec_depend>v4l2_camera</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>

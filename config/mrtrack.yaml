@@ -7,6 +7,7 @@
     mm_per_px: 0.0
     # roi: [300, 100, 1320, 900]
     # video_delay: 0.22
+    pose_frame: ""
     device: auto
     threads: 1
     image_transport: raw

@@ -10,4 +10,4 @@ def generate_launch_description():
         "initial_cricoid": "A pixel of the CC in the first frame, as [x,y].",
         "segmenter": "sam2, unet or box.",
     }
-    return node_launch("trachea", own, click_topic="trachea/select_cricoid")
+    return node_launch("trachea", own)

@@ -29,6 +29,7 @@ def track(
     pose_topic: cli.PoseTopic = None,
     as_recorded: cli.AsRecorded = False,
     video: cli.Video = None,
+    keep_screen: cli.KeepScreen = False,
 ) -> None:
     """Follow the tip through a recording."""
     from mrtrack_ros.offline import track
@@ -87,6 +88,7 @@ def label(
     ] = None,
     name: cli.ClipName = None,
     split: cli.NewSplit = None,
+    keep_screen: cli.KeepScreen = False,
     params_file: cli.ParamsFile = None,
     calibration: cli.CalibrationPath = None,
     mm_per_px: cli.MmPerPx = None,
@@ -155,6 +157,7 @@ def evaluate(
     require: cli.Require = None,
     out: cli.Report = None,
     html: cli.Html = None,
+    keep_screen: cli.KeepScreen = False,
     params_file: cli.ParamsFile = None,
     calibration: cli.CalibrationPath = None,
     mm_per_px: cli.MmPerPx = None,

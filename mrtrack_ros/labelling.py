@@ -10,7 +10,7 @@ import numpy as np
 from mrtrack_ros.evaluation.clips import folder_clip
 from mrtrack_ros.evaluation.follower import tracker_follower
 from mrtrack_ros.evaluation.traces import trace
-from mrtrack_ros.labels import TIPS, read_tips
+from mrtrack_ros.labels import COLUMNS, MODEL_LABELLED, TIPS, is_model_labelled, read_tips
 from mrtrack_ros.params import Params
 from mrtrack_ros.projection import Projection
 from sono_ros.arrays import Array
@@ -18,6 +18,7 @@ from sono_ros.calibration.model import Calibration, Scale
 from sono_ros.datasets import CONTACT_SHEET, Index, name_for, new_clip, store_frames, store_scale
 from sono_ros.drawing import GREEN, canvas, contact_sheet, evenly
 from sono_ros.errors import SonoError
+from sono_ros.privacy import Blanker
 from sono_ros.recordings.images import read_image
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.tables import csv_writer
@@ -27,6 +28,10 @@ def label_recording(source: Path, root: Path, params: Params, options: dict[str,
     """Returns what the operator should know."""
     recording = open_recording(source, options["topic"], options["fps"])
     given = read_tips(Path(options["tips"])) if options["tips"] else None
+    by_model, split = bool(given) and is_model_labelled(Path(options["tips"])), options["split"]
+    if by_model and split not in (None, "train"):
+        raise SonoError(f"{options['tips']} is the tracker's own output, so it can only train.")
+    blank = Blanker(keep_screen=options["keep_screen"] or bool(params.roi))
     rig = (
         None
         if given
@@ -39,16 +44,22 @@ def label_recording(source: Path, root: Path, params: Params, options: dict[str,
     def pictures() -> Iterator[tuple[int, float, Array]]:
         for number, frame in recording.usable_frames():
             area, corner = frame.area(params.roi)
+            kept = blank(area)
             tip = rig.tip(frame) if rig else (given or {}).pop(number, None)
             if tip is not None:
                 tips[number] = tip = tip - corner
                 if (tip < -0.5).any() or (tip > area.shape[1::-1]).any():
                     raise SonoError(f"The tip of frame {number} is outside its picture.")
+                if not blank.keeps(tip):
+                    raise SonoError(
+                        f"The tip of frame {number} is outside the ultrasound picture that was "
+                        "found, and would be blanked. Give --roi, or --keep-screen."
+                    )
                 scales.append(calibration.scale_of(frame)[0])
-            yield number, frame.stamp, area
+            yield number, frame.stamp, kept
 
     name = name_for(source, options["name"])
-    with new_clip(root, "mrtrack", name, options["split"]) as folder:
+    with new_clip(root, "mrtrack", name, "train" if by_model else split) as folder:
         store_frames(folder, pictures())
         notes = [f"Left out {n} frames: {why}." for why, n in rig.left_out.items()] if rig else []
         if given:
@@ -58,14 +69,19 @@ def label_recording(source: Path, root: Path, params: Params, options: dict[str,
         if len(set(scales)) > 1:
             raise SonoError(f"The scanner's depth changes within {source}. Cut it there.")
         store_scale(folder, scales[0])
-        with csv_writer(folder / TIPS, ("frame", "x_px", "y_px")) as writer:
+        mark = {MODEL_LABELLED: 1} if by_model else {}
+        with csv_writer(folder / TIPS, (*COLUMNS, *mark)) as writer:
             writer.writerows(
-                {"frame": n, "x_px": f"{x:.2f}", "y_px": f"{y:.2f}"} for n, (x, y) in tips.items()
+                {"frame": n, "x_px": f"{x:.2f}", "y_px": f"{y:.2f}"} | mark
+                for n, (x, y) in tips.items()
             )
         contact_sheet(
             folder / CONTACT_SHEET, {n: _close_up(folder, n, tips[n]) for n in evenly(tips)}
         )
-        notes += [*([rig.trust()] if rig else []), _compare(folder)]
+        notes += [rig.trust()] if rig else []
+        notes.append(
+            "They are model-labelled, and never scored against." if by_model else _compare(folder)
+        )
     split = Index.read(root, "mrtrack").clips[name]
     done = f"Added {name} to the {split} split of {root}, with {len(tips)} labels."
     return [done, *notes, f"Check them in {root / name / CONTACT_SHEET}."]

@@ -17,6 +17,7 @@ from sono_ros.arrays import Array, Pixel
 from sono_ros.calibration.model import Calibration, Scale
 from sono_ros.errors import BadFrameError, SonoError
 from sono_ros.frames import Frame
+from sono_ros.gate import FrameGate
 
 _IN_PLANE_M = 0.003
 _ASSUMED_INTERVAL_S = 1 / 30
@@ -24,6 +25,7 @@ _SEARCH_AFTER_S = 0.12
 _HEADING_KNOWN_RAD = 1.0
 _NO_HEADING = "no pose until the shaft's direction is known: move the needle along it"
 _ASK = "select the tip with ~/select_tip, initial_tip or --tip"
+_WITHOUT_TIP = ("searching", "lost")
 _REASONS = {
     "coasting": "the tip cannot be seen clearly",
     "lost": "the tip has not been seen for too long",
@@ -43,16 +45,18 @@ class Tracker:
         cv2.setNumThreads(0)
         self._track_id = 0
         self._opening: Array | None = None
-        self._size: tuple[int, int] | None = None
-        self._scale: Scale | None = None
         self._stamp = -math.inf
         self.reset()
         self._selected: Array | None = (
             np.array(self.params.initial_tip) if self.params.initial_tip else None
         )
 
-    def reset(self, why: str = "no needle yet") -> None:
-        """Forget the needle."""
+    def reset(self) -> None:
+        """Forget the needle and the stream."""
+        self._frames, self._veto = FrameGate(self.params.roi), ""
+        self._drop("no needle yet")
+
+    def _drop(self, why: str) -> None:
         self._track: Track | None = None
         self._search: Search | None = None
         self._selected = None
@@ -69,8 +73,19 @@ class Tracker:
         """Raises BadFrameError for a frame that cannot be used. The next one can follow."""
         image, corner = frame.area(self.params.roi)
         scale, unscaled = self.calibration.scale_of(frame)
-        self._check_continuity(frame, scale)
         hint = self.calibration.needle_in_plane(frame, scale)
+        hinted = _hinted_pixel(hint, scale, image, corner)
+        ruling = self._frames.judge(frame, scale, needle_in_view=hinted is not None)
+        if ruling.fault:
+            # The operator clicked on a picture that will be gone when frames pass again.
+            self._selected = None
+            return Estimate("fault", ruling.fault, track_id=self._track_id, scale=scale)
+        if ruling.repeated:
+            return replace(self._last, reason="the image is a repeat", repeated=True)
+        if self._selected is not None:
+            self._veto = ""
+        elif (self._track or self._search) and (ruling.restart or ruling.gap_s):
+            self._drop(ruling.restart or f"no usable frame came for {ruling.gap_s:.1f} s")
         if self._selected is None and self._is_replay(image):
             self._selected = np.array(self.params.initial_tip)
 
@@ -78,7 +93,7 @@ class Tracker:
         if self._selected is not None:
             self._track, elapsed_s = self._start(image, corner, self._selected, scale), 0
             self._search = None
-        elif (hinted := self._hinted_pixel(hint, scale, image, corner)) is not None:
+        elif hinted is not None and self.params.auto_start and self._last.state in _WITHOUT_TIP:
             self._track, elapsed_s = self._start(image, corner, hinted, scale), 0
             # Nobody has seen a needle there. It must show itself by moving.
             self._track.doubt()
@@ -90,11 +105,11 @@ class Tracker:
                 image, elapsed_s if 0 < elapsed_s < math.inf else _ASSUMED_INTERVAL_S, scale
             )
         except BadFrameError as error:
-            self.reset(str(error))
+            self._drop(str(error))
             raise
         if not self._track:
             return replace(self._last, scale=scale)
-        self._last = self._gate(self._estimate(self._track, corner, scale, unscaled), hint)
+        self._last = self._check_against(self._estimate(self._track, corner, scale, unscaled), hint)
         return self._last
 
     def _advance(self, image: Array, elapsed_s: float, scale: Scale | None) -> None:
@@ -112,33 +127,18 @@ class Tracker:
             self._track, self._search = found, None
             self._track_id += 1
 
-    def _check_continuity(self, frame: Frame, scale: Scale | None) -> None:
-        if (self._track or self._search) and self._selected is None:
-            if frame.size != self._size:
-                self.reset("the image's size changed")
-            elif scale and self._scale and scale is not self._scale:
-                self.reset("the scanner's depth changed")
-            elif frame.stamp < self._stamp:
-                self.reset("time went backward")
-        self._size, self._scale = frame.size, scale or self._scale
-
-    def _hinted_pixel(
-        self, hint: Array | None, scale: Scale | None, image: Array, corner: Array
-    ) -> Array | None:
-        """Where to look, if the needle is being looked for and should be in the picture."""
-        wanted = self.params.auto_start and self._last.state in ("searching", "lost")
-        if not wanted or hint is None or not scale:
-            return None
-        pixel = scale.to_pixel(hint)
-        return pixel if abs(hint[2]) <= _IN_PLANE_M and _inside(pixel - corner, image) else None
-
-    def _gate(self, estimate: Estimate, hint: Array | None) -> Estimate:
-        if hint is None or not (estimate.pixel and estimate.scale) or estimate.state != "tracking":
+    def _check_against(self, estimate: Estimate, hint: Array | None) -> Estimate:
+        """A veto stands until `needle_pose` agrees again, or the operator steps in."""
+        if estimate.state != "tracking":
             return estimate
-        miss = math.dist(hint, (*estimate.scale.to_metres(estimate.pixel.position), 0))
-        if miss <= self.params.needle_gate:
+        if hint is not None and estimate.pixel and estimate.scale:
+            miss = math.dist(hint, (*estimate.scale.to_metres(estimate.pixel.position), 0))
+            self._veto = ""
+            if miss > self.params.needle_gate:
+                self._veto = f"what looks like the tip is {1000 * miss:.0f} mm from needle_pose"
+        if not self._veto:
             return estimate
-        reason = f"what looks like the tip is {1000 * miss:.0f} mm from needle_pose"
+        reason = self._veto if hint is not None else f"{self._veto}, which has since stopped"
         return replace(estimate, state="lost", reason=reason, pixel=None, metric=None)
 
     def _is_replay(self, image: Array) -> bool:
@@ -155,7 +155,7 @@ class Tracker:
         (height, width), tip = image.shape[:2], chosen - corner
         if not _inside(tip, image):
             where = f"roi {list(self.params.roi)}" if self.params.roi else f"{width}x{height} image"
-            self.reset(f"the selected tip {chosen} is outside the {where}")
+            self._drop(f"the selected tip {chosen} is outside the {where}")
             raise BadFrameError(self._last.reason)
         self._selected = None
         side_px = window_px(whole(image) if self.params.roi else find_area(image), image, scale)
@@ -175,6 +175,16 @@ class Tracker:
         if scale and track.state == "tracking" and tip.heading_sigma > _HEADING_KNOWN_RAD:
             return replace(Estimate(*known, tip, scale=scale), reason=_NO_HEADING)
         return Estimate(*known, tip, tip.in_metres(scale) if scale else None, scale)
+
+
+def _hinted_pixel(
+    hint: Array | None, scale: Scale | None, image: Array, corner: Array
+) -> Array | None:
+    """Where `needle_pose` puts the tip, if that is in the picture."""
+    if hint is None or not scale:
+        return None
+    pixel = scale.to_pixel(hint)
+    return pixel if abs(hint[2]) <= _IN_PLANE_M and _inside(pixel - corner, image) else None
 
 
 def _inside(pixel: Array, image: Array) -> bool:

@@ -9,10 +9,11 @@ from scipy.spatial.transform import Rotation
 from rig_ros.plan import Plan
 from rig_ros.rig_file import Arm, Rig
 from sono_ros.arrays import Array
-from sono_ros.calibration.model import BASE_FRAME, TRACKER_FRAME, Calibration, read_calibration
+from sono_ros.calibration.model import TRACKER_FRAME, Calibration, read_calibration
 from sono_ros.errors import SonoError
 from sono_ros.files import share_path
 from sono_ros.geometry import rescaled, rigid, to_pose
+from sono_ros.journal import CLICKS, VIEWER_CLICK
 from sono_ros.memory import large_image_environment
 from sono_ros.recordings.rig_poses import CARRIER_TOPICS
 
@@ -21,8 +22,8 @@ _RECORDED = (
     "setup",
     "journal",
     "status",
-    "select_tip",
-    "select_cricoid",
+    *CLICKS.values(),
+    VIEWER_CLICK,
     "tip",
     "tip_world",
     "site",
@@ -73,8 +74,7 @@ def bringup(rig: Rig, namespace: str, robot_ip: str, rviz: bool, view: bool, rec
     _add_static_frames(plan, rig, calibration)
     if rviz:
         frames = [scale.frame_id for scale in calibration.scales.values()] or ["ultrasound_image"]
-        world = BASE_FRAME if calibration.file.carrier == "tcp" else TRACKER_FRAME
-        fixed = world if "probe_pose" in topics else frames[0]
+        fixed = calibration.pose_frame if "probe_pose" in topics else frames[0]
         plan.add(
             "rviz2", "rviz2", arguments=["-d", str(share_path("config", "rig.rviz")), "-f", fixed]
         )
@@ -121,7 +121,7 @@ def _add_static_frames(plan: Plan, rig: Rig, calibration: Calibration) -> None:
 
     file, scales = calibration.file, list(calibration.scales.values())
     if file.tracker_to_base and rig.arm and rig.tracker is not None:
-        link(BASE_FRAME, TRACKER_FRAME, rescaled(np.array(file.tracker_to_base), 0.001))
+        link(calibration.arm_frame, TRACKER_FRAME, rescaled(np.array(file.tracker_to_base), 0.001))
     if not scales or scales[0].plane_to_carrier is None:
         return
     if len(scales) > 1 and any(scale.frame_id != "ultrasound_probe" for scale in scales):

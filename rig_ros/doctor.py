@@ -5,14 +5,19 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from rig_ros.bringup import bringup
 from rig_ros.rig_file import Rig
 from sono_ros.calibration.model import Calibration
 from sono_ros.encodings import decode_message
 from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
+from sono_ros.memory import LOST_FRAMES_ADVICE
 from sono_ros.poses import LONGEST_GAP_S, PoseHistory
 from sono_ros.weights import ModelFolder
+
+_MOST_LOST = 0.2
 
 
 class Finding(NamedTuple):
@@ -32,7 +37,17 @@ class Heard:
     best_effort: bool = False
     ages_s: list[float] = field(default_factory=list)
     """Each message's arrival less its stamp."""
+    stamps: list[float] = field(default_factory=list)
+    """Of images only: a hidden marker leaves gaps among poses."""
     last: Any = None
+
+    def lost_share(self) -> float:
+        """Going by the shortest usual step between stamps. It cannot see every other one lost."""
+        steps = np.diff(np.unique(self.stamps))
+        if len(steps) < 5:
+            return 0.0
+        period = np.median(steps[steps < 1.5 * np.percentile(steps, 15)])
+        return float(1 - len(steps) / np.maximum(np.rint(steps / period), 1).sum())
 
 
 def check_files(rig: Rig, namespace: str) -> Iterator[Finding]:
@@ -63,7 +78,10 @@ def check_stream(subject: str, heard: Heard, least_hz: float, oldest_s: float) -
         return
     rate, age = len(heard.ages_s) / heard.seconds, median(heard.ages_s)
     reliability = "best effort" if heard.best_effort else "reliable"
-    if rate >= least_hz:
+    if heard.best_effort and (lost := heard.lost_share()) > _MOST_LOST:
+        problem = f"{heard.topic}: about {lost:.0%} of its messages are lost"
+        yield Finding("problem", subject, f"{problem}. {LOST_FRAMES_ADVICE}.")
+    elif rate >= least_hz:
         yield Finding("ok", subject, f"{heard.topic}: {rate:.0f} Hz, {reliability}")
     else:
         advice = "Raise its rate. For large images, give its publisher config/fastdds.xml."

@@ -11,6 +11,8 @@ from sono_ros.geometry import is_rigid, rigid
 _HEADER = struct.Struct(">H12s20sIIQQ")
 _EXTENDED_HEADER, _METADATA_ENTRY = struct.Struct(">HHII"), struct.Struct(">HHI")
 _LARGEST_TRANSFORM, _LARGEST_MESSAGE = 1 << 12, 1 << 28
+GET_STATUS = _HEADER.pack(1, b"GET_STATUS", b"", 0, 0, 0, 0)
+"""A whole message, which PlusServer answers with a STATUS."""
 
 
 def _crc_table() -> list[int]:

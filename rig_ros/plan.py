@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from sono_ros.errors import SonoError
-from sono_ros.journal import CLICKS
 from sono_ros.settings import Settings
 
 
@@ -50,13 +49,11 @@ class Plan:
         )
 
     def add_viewer(self, node: str) -> None:
-        click = [(f"{node}/overlay_mouse_left", f"{node}/{CLICKS[node]}")]
         self.add(
             "rqt_image_view",
             "rqt_image_view",
             name=f"{node}_view",
             arguments=[self.topic(f"{node}/overlay")],
-            remappings=click,
         )
 
     def missing_packages(self) -> list[str]:

@@ -1,11 +1,11 @@
-"""A receive-only connection to PlusServer that mends itself."""
+"""A connection to PlusServer that mends itself. It sends nothing but requests for its status."""
 
 import socket
 import time
 
-from rig_ros.igtl import Parser, StreamError, Transform
+from rig_ros.igtl import GET_STATUS, Parser, StreamError, Transform
 
-_WAIT_S, _RETRY_S, _SILENT_S = 0.05, 0.5, 2.0
+_WAIT_S, _RETRY_S, _ASK_EVERY_S, _SILENT_S = 0.05, 0.5, 0.5, 2.0
 
 
 class PlusClient:
@@ -13,6 +13,7 @@ class PlusClient:
         self._address = host, port
         self._socket: socket.socket | None = None
         self._parser, self._retry_at, self._heard_at = Parser(), 0.0, 0.0
+        self._asked_at = 0.0
         self.problem = "not connected yet"
         """Empty while connected."""
 
@@ -42,9 +43,13 @@ class PlusClient:
         try:
             data = connection.recv(1 << 16)
         except TimeoutError:
-            # Plus sends a keep-alive four times a second, so silence is a pulled cable.
-            if time.monotonic() - self._heard_at > _SILENT_S:
+            # With every marker hidden Plus is silent, so only no answer means a pulled cable.
+            now = time.monotonic()
+            if now - self._heard_at > _SILENT_S:
                 raise
+            if now - max(self._heard_at, self._asked_at) > _ASK_EVERY_S:
+                connection.sendall(GET_STATUS)
+                self._asked_at = now
             return []
         if not data:
             raise ConnectionError("it closed the connection")

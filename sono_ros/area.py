@@ -39,22 +39,26 @@ def whole(image: Array) -> Area:
 
 
 def find_area(image: Array, margin: float = _MARGIN) -> Area:
-    """The box around all that is speckled, or the whole image if nothing is.
+    """As `find_speckle`, or the whole image if nothing is speckled."""
+    return find_speckle(image, margin) or whole(image)
 
-    Nearly every pixel of tissue differs from its neighbours. Between letters, most do not. The
-    `margin` is a share of the box's shorter side.
+
+def find_speckle(image: Array, margin: float) -> Area | None:
+    """The box around all that is speckled, with a `margin` that is a share of its shorter side.
+
+    Nearly every pixel of tissue differs from its neighbours. Between letters, most do not.
     """
     step = max(len(image) // _SAMPLED_ROWS, 1)
     gray = to_gray(np.ascontiguousarray(image[::step, ::step]))
     if min(gray.shape) < 32:
-        return whole(image)
+        return None
     across, down = (cv2.absdiff(gray, np.roll(gray, 1, axis)) for axis in (1, 0))
     rough = ((across > 0) & (down > 0) & (cv2.add(across, down) > 2)).astype(np.float32)
     speckled: Array = (cv2.blur(rough, (9, 9)) > 0.55).astype(np.uint8)
     speckled = cv2.morphologyEx(speckled, cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
     boxes = cv2.connectedComponentsWithStats(speckled)[2][1:]
     if not len(boxes) or boxes[:, 4].sum() < 0.01 * gray.size:
-        return whole(image)
+        return None
     boxes = boxes[boxes[:, 4] > 0.1 * boxes[:, 4].max()] * step
     low, high = boxes[:, :2].min(0), (boxes[:, :2] + boxes[:, 2:4]).max(0)
     margin_px = margin * (high - low).min()

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from sono_ros.errors import SonoError
+from sono_ros.outputs import check_replaceable
 
 BENCH_PARTS = ("update", "offline", "live", "both", "start", "throughput", "paper")
 
@@ -80,7 +81,20 @@ Require = Annotated[
 FromRecipe = Annotated[int | None, typer.Option(help="In place of the recipe's.")]
 Threads = Annotated[int, typer.Option(min=1, help="CPU threads for the network.")]
 Workers = Annotated[int, typer.Option(min=0, help="Processes that simulate.")]
-Report = Annotated[Path | None, typer.Option(help="Also save the figures as JSON.")]
+KeepScreen = Annotated[
+    bool,
+    typer.Option("--keep-screen", help="Do not blank the screen around the ultrasound picture."),
+]
+
+
+def _replaceable_figures(path: Path | None) -> Path | None:
+    check_replaceable(path, "figures")
+    return path
+
+
+Report = Annotated[
+    Path | None, typer.Option(help="Also save the figures as JSON.", callback=_replaceable_figures)
+]
 _Part = Enum("_Part", {part: part for part in BENCH_PARTS}, type=str)  # type: ignore[misc]
 BenchParts = Annotated[
     list[_Part] | None, typer.Option(help="Repeatable. Default: all, and paper only with CUDA.")

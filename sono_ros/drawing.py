@@ -49,4 +49,4 @@ def contact_sheet(path: Path, pictures: Mapping[int, Array]) -> None:
         caption(tile, str(number), (255, 255, 255), 1)
     tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % _SHEET_COLUMNS)
     rows = [np.hstack(tiles[n : n + _SHEET_COLUMNS]) for n in range(0, len(tiles), _SHEET_COLUMNS)]
-    cv2.imencode(".jpg", np.vstack(rows))[1].tofile(path)
+    path.write_bytes(cv2.imencode(".jpg", np.vstack(rows))[1].tobytes())

@@ -1,18 +1,24 @@
 """From the bytes of a ROS image to a uint8 array: (H, W) gray, or (H, W, 3) BGR."""
 
 import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 import simplejpeg
-from PIL import Image
+from PIL import ExifTags, Image
 
 from sono_ros.arrays import Array
 from sono_ros.errors import BadFrameError
 
 MAX_SIDE_PX = 8192
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "PPM", "WEBP")
+# The limit here is the lower one, and gives an error.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 # Bytes a pixel, and OpenCV's conversion. Without one, the result is a view of the message.
 _LAYOUTS: dict[str, tuple[int, int | None]] = {
@@ -39,7 +45,7 @@ def decode_message(message: Any) -> Array:
     encoding, height, width, step = message.encoding, message.height, message.width, message.step
     if encoding not in _LAYOUTS:
         raise BadFrameError(f"the encoding {encoding!r} is not one of {', '.join(_LAYOUTS)}")
-    _check_size(width, height)
+    check_size(width, height)
     depth, conversion = _LAYOUTS[encoding]
     # Padding aligns rows. A whole extra byte for each pixel is another encoding under this name.
     if step < width * depth or (step % width == 0 and step > width * depth):
@@ -59,32 +65,61 @@ def decode_message(message: Any) -> Array:
     return pixels[..., 0] if depth == 1 else pixels
 
 
-def decode_compressed(data: Any) -> Array:
-    """Decode a JPEG, a PNG or another image file to gray, which is all that the trackers use."""
+@contextmanager
+def open_image(source: Path | io.BytesIO) -> Iterator[Image.Image]:
+    """Only its header is read, so that a huge picture is refused before it is unpacked."""
     try:
-        with Image.open(io.BytesIO(data), formats=_FORMATS) as file:
-            # Only its header has been read, so a huge picture is refused before it is unpacked.
-            _check_size(*file.size)
-            if file.format == "JPEG":
-                # Other decoders fill in for lost bytes, and so shift the rest of the picture.
-                return simplejpeg.decode_jpeg(data, "gray", strict=True)[..., 0]
-            if file.mode == "F":
-                raise BadFrameError("its pixels are floating-point numbers, not 8 or 16 bits")
-            if file.mode.startswith("I"):
-                return _to_eight_bits(np.asarray(file).clip(0, 2**16 - 1).astype(np.uint16))
-            return np.array(file.convert("L"))
+        with Image.open(source, formats=_FORMATS) as file:
+            check_size(*file.size)
+            yield file
     except Image.DecompressionBombError as error:
         raise BadFrameError(f"the image is far more than {MAX_SIDE_PX} px a side") from error
     # Once imported, Ultralytics meets an unknown format by importing a plugin that is not there.
-    except (OSError, ValueError, SyntaxError, ImportError) as error:
-        raise BadFrameError(f"its {len(data)} bytes are not a whole 8- or 16-bit image") from error
+    except (OSError, EOFError, SyntaxError, ImportError) as error:
+        raise BadFrameError("it is not a whole 8- or 16-bit image") from error
+
+
+def decode_compressed(data: Any) -> Array:
+    """Decode a JPEG, a PNG or another image file to gray, which is all that the trackers use."""
+    with open_image(io.BytesIO(data)) as file:
+        try:
+            if file.format != "JPEG":
+                return gray_of(file)
+            # Other decoders fill in for lost bytes, and so shift the rest of the picture.
+            stored = simplejpeg.decode_jpeg(data, "gray", strict=True)[..., 0]
+        except ValueError as error:
+            raise BadFrameError("it is not a whole 8- or 16-bit image") from error
+        return _upright(stored, file)
+
+
+def gray_of(file: Image.Image) -> Array:
+    """An open image's present page, turned as a viewer shows it."""
+    check_size(*file.size)
+    if file.mode == "F":
+        raise BadFrameError("its pixels are floating-point numbers, not 8 or 16 bits")
+    if file.mode.startswith("I"):
+        return _upright(_to_eight_bits(np.asarray(file).clip(0, 2**16 - 1).astype("u2")), file)
+    return _upright(np.array(file.convert("L")), file)
+
+
+def _upright(stored: Array, file: Image.Image) -> Array:
+    """By its EXIF orientation. Pillow turns a TIFF itself, and then drops that tag."""
+    orientation = file.getexif().get(ExifTags.Base.Orientation, 1)
+    if orientation not in range(2, 9):
+        return stored
+    shown = stored.T if orientation > 4 else stored
+    rows, columns = (
+        -1 if orientation in (3, 4, 7, 8) else 1,
+        -1 if orientation in (2, 3, 6, 7) else 1,
+    )
+    return np.ascontiguousarray(shown[::rows, ::columns])
 
 
 def to_gray(image: Array) -> Array:
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
-def _check_size(width: int, height: int) -> None:
+def check_size(width: int, height: int) -> None:
     if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX):
         raise BadFrameError(f"the image is {width}x{height}: a side must be 1 to {MAX_SIDE_PX} px")
 

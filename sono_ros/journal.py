@@ -11,7 +11,7 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 
 from sono_ros.calibration.file import CalibrationFile
-from sono_ros.calibration.model import Calibration
+from sono_ros.calibration.model import BASE_FRAME, TRACKER_FRAME, Calibration
 from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
 from sono_ros.params import PerceptionParams
@@ -22,6 +22,8 @@ E = TypeVar("E", covariant=True)
 P = TypeVar("P", bound=PerceptionParams)
 CLICKS = {"mrtrack": "select_tip", "trachea": "select_cricoid"}
 """Each node's click: the name of its topic, of its tracker's method and of its journal entry."""
+VIEWER_CLICK = "overlay_mouse_left"
+"""Where rqt_image_view publishes a click on the overlay. It cannot be remapped."""
 
 
 class Tracker(Protocol[E]):
@@ -96,15 +98,23 @@ class Journal(Generic[P]):
         setup, *later = entries("setup")
         if setup["format"] != 1 or any(entry != setup for entry in later):
             raise SonoError(f"In {bag.path}, {node} was configured anew, or by a later release.")
-        steps = {}
+        steps: dict[float, Step] = {}
         commands: list[dict[str, Any]] = []
         for entry in entries("journal"):
             if entry["event"] == "frame":
-                steps[entry["stamp"]], commands = Step(commands, entry), []
+                # A second frame with the same stamp was refused.
+                if entry["stamp"] not in steps:
+                    steps[entry["stamp"]], commands = Step(commands, entry), []
             else:
                 commands.append(entry)
         params = settings.parse(setup["parameters"], bag.path)
-        calibration = Calibration(
-            CalibrationFile.parse(setup["calibration"], bag.path), params.video_delay
-        )
+        if "pose_frame" not in setup["parameters"]:
+            # The node that recorded this took a pose in any frame but the other carrier's.
+            frames = (
+                step.frame["carrier"][0] for step in steps.values() if "carrier" in step.frame
+            )
+            named = next((name for name in frames if name not in (BASE_FRAME, TRACKER_FRAME)), "")
+            params = params.model_copy(update={"pose_frame": named})
+        file = CalibrationFile.parse(setup["calibration"], bag.path)
+        calibration = Calibration(file, params.video_delay, params.pose_frame)
         return cls(params, calibration, setup["model_sha256"], setup["topics"], steps)

@@ -32,7 +32,7 @@ def parameter_overrides(arguments: Mapping[str, str]) -> dict[str, Any]:
             continue
         try:
             value = yaml.safe_load(f"[{text.strip('[]')}]" if "," in text else text)
-        except yaml.YAMLError as error:
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
             raise ValueError(f"{name}:={text} is not a value or a list of numbers.") from error
         # A ROS array has one type, and people write [440, 212.5].
         mixed = isinstance(value, list) and any(isinstance(item, float) for item in value)

@@ -4,11 +4,16 @@ import ctypes
 import os
 import platform
 from importlib.metadata import version
+from pathlib import Path
 
 from sono_ros.files import share_path
 
-_PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 """Fast DDS's name from Kilted on, and before."""
+LOST_FRAMES_ADVICE = (
+    "A best-effort publisher loses large frames with DDS's defaults: start it with "
+    "config/fastdds.xml as its profile, or make it reliable"
+)
 _MMAP_ABOVE, _TRIM_ABOVE = 32 << 20, 256 << 20
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -27,7 +32,13 @@ def large_image_environment() -> dict[str, str]:
         "MALLOC_MMAP_THRESHOLD_": str(_MMAP_ABOVE),
         "MALLOC_TRIM_THRESHOLD_": str(_TRIM_ABOVE),
     }
-    if not any(name in os.environ for name in _PROFILE_VARIABLES):
+    profile = share_path("config", "fastdds.xml")
+    chosen = {name: Path(os.environ[name]) for name in PROFILE_VARIABLES if os.environ.get(name)}
+    if all(
+        path.is_file() and path.read_bytes() == profile.read_bytes() for path in chosen.values()
+    ):
+        if os.environ.get("ROS_LOCALHOST_ONLY") == "1":
+            profile = share_path("config", "fastdds_localhost.xml")
         before_kilted = int(version("rclpy").split(".")[0]) < 9
-        settings[_PROFILE_VARIABLES[before_kilted]] = str(share_path("config", "fastdds.xml"))
+        settings |= dict.fromkeys([*chosen, PROFILE_VARIABLES[before_kilted]], str(profile))
     return settings

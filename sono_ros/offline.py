@@ -15,8 +15,10 @@ from sono_ros.frames import Frame
 from sono_ros.geometry import apply
 from sono_ros.journal import Journal, Tracker
 from sono_ros.memory import reuse_large_buffers
+from sono_ros.outputs import VIDEO_MARK, check_replaceable
 from sono_ros.params import PerceptionParams
 from sono_ros.poses import Placed
+from sono_ros.privacy import Blanker
 from sono_ros.progress import progress
 from sono_ros.recordings.bag import Bag
 from sono_ros.recordings.bag_files import is_bag
@@ -59,18 +61,23 @@ class Run(Generic[P]):
             self._journal.calibration if self._journal else Calibration.from_params(self.params)
         )
         self._poses = RigPoses(self.recording, calibration, pose_topic)
-        self._quiet = options.get("quiet", False)
+        self._quiet, self._keep_screen = (
+            options.get(name, False) for name in ("quiet", "keep_screen")
+        )
+        self._first_fault = ""
         self.states: Counter[str] = Counter()
         self.notes: set[str] = set()
         """Why results were withheld."""
 
-    def check_outputs(self, *outputs: Path | None) -> None:
-        """Refuse to write over the input, or to write two results to one place."""
+    def check_outputs(self, out: Path, video: Path | None) -> None:
+        """Refuse to write over anything but an earlier result, or two results to one place."""
         taken = [self.recording.path.resolve()]
-        for path in filter(None, outputs):
+        for path in filter(None, (out, video)):
             if path.resolve() in taken:
                 raise SonoError(f"{path} is already this command's input or output. Rename it.")
             taken.append(path.resolve())
+        check_replaceable(out, "tips")
+        check_replaceable(video, "video")
 
     def replay(
         self, tracker: Tracker[Any], draw: Callable[[Array, Any], Array], video: Path | None
@@ -86,7 +93,10 @@ class Run(Generic[P]):
                 raise SonoError(f"Give its model as --model: checksum {journal.checksum}.")
             tracker.calibration = journal.calibration
         with ExitStack() as stack:
-            append = video and stack.enter_context(video_writer(video, recording.fps))
+            append = video and stack.enter_context(
+                video_writer(video, recording.fps, comment=VIDEO_MARK)
+            )
+            blank = Blanker(self.params.roi, self._keep_screen)
             later = stack.enter_context(behind())
             shots = progress(
                 stack.enter_context(closing(recording.read_ahead())),
@@ -94,7 +104,7 @@ class Run(Generic[P]):
                 total=recording.length,
                 disable=self._quiet,
             )
-            for number, shot in enumerate(shots):
+            for shot, number in zip(shots, recording.numbers(), strict=False):
                 step = journal.steps.pop(shot.stamp, None) if journal else None
                 if journal and not step:
                     continue
@@ -119,17 +129,29 @@ class Run(Generic[P]):
                     yield cells, None, None
                     continue
                 self.states[estimate.state] += 1
+                if estimate.state == "fault":
+                    self._first_fault = self._first_fault or f"frame {number}: {estimate.reason}"
                 if append:
-                    later(lambda *shown: append(draw(*shown)), frame.image, estimate)
+                    later(
+                        lambda image, shown: append(draw(blank(image), shown)),
+                        frame.image,
+                        estimate,
+                    )
                 yield cells, estimate, self._locate(frame, tracker, estimate)
             if self.states.keys() <= {"fault"}:
-                raise SonoError(f"{recording.path} has no usable frame.")
+                raise SonoError(
+                    f"{recording.path} has no usable frame. {self._first_fault}".strip()
+                )
+        if self._first_fault:
+            self.notes.add(f"some frames were refused, first {self._first_fault}")
         if journal and journal.steps:
             self.notes.add(
                 f"the bag lacks {len(journal.steps)} frames that the node saw: results may differ"
             )
 
     def _locate(self, frame: Frame, tracker: Tracker[Any], estimate: Any) -> Placed | None:
+        if estimate.state == "fault":
+            return None
         plane, reason = tracker.calibration.locate(estimate.scale, self._poses.carrier, frame.stamp)
         if not estimate.scale:
             self.notes.add(tracker.calibration.scale_of(frame)[1])

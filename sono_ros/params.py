@@ -36,6 +36,9 @@ class PerceptionParams(Settings):
         le=2,
         description="How late image stamps are, in s. Unset is the calibration's.",
     )
+    pose_frame: str = Field(
+        "", description="The only frame that `probe_pose` may be in. Empty is the calibration's."
+    )
     device: Literal["auto", "cpu", "cuda"] = Field(
         "auto", description="auto uses CUDA, if there is one, for models of more than 20 MB."
     )

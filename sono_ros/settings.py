@@ -1,6 +1,7 @@
 """Settings are declared once, as pydantic models, and are read from YAML here."""
 
 import difflib
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from sono_ros.errors import SonoError
 
 S = TypeVar("S", bound="Settings")
+_LARGEST_BYTES, _DEEPEST, _MOST_VALUES = 2_000_000, 64, 100_000
 
 
 class Settings(BaseModel):
@@ -34,7 +36,7 @@ class Settings(BaseModel):
         if problem["type"] == "missing":
             return f"{name} is missing"
         message = problem["msg"].removeprefix("Value error, ")
-        return f"{name} is {problem['input']!r}: {message}" if name else message
+        return f"{name} is {problem['input']!r:.200}: {message}" if name else message
 
 
 class _StrictLoader(yaml.SafeLoader):
@@ -51,14 +53,43 @@ class _StrictLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+# No setting is a date, and a clip may be named like one.
+_StrictLoader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as stream:
-            content = yaml.load(stream, _StrictLoader)
+            data = stream.read(_LARGEST_BYTES + 1)
+        if len(data) > _LARGEST_BYTES:
+            raise SonoError(f"{path} is larger than {_LARGEST_BYTES // 10**6} MB.")
+        _check_extent(data, path)
+        content = yaml.load(data, _StrictLoader)
     except OSError as error:
         raise SonoError(f"Cannot read {path}: {error.strerror}.") from error
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:
         raise SonoError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(content, dict):
         raise SonoError(f"{path} should hold `name: value` lines.")
     return content
+
+
+def _check_extent(data: bytes, path: Path) -> None:
+    """Count the values as they would be with every alias written out, before any is built."""
+    sizes: dict[str | None, float] = {}
+    unclosed: list[tuple[str | None, float]] = []
+    count = 0.0
+    for event in yaml.parse(data, _StrictLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            sizes[event.anchor] = math.inf
+            unclosed.append((event.anchor, count))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, count_before = unclosed.pop()
+            sizes[anchor] = count - count_before
+        count += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(unclosed) > _DEEPEST:
+            raise SonoError(f"{path} is nested more than {_DEEPEST} deep.")
+        if count > _MOST_VALUES:
+            raise SonoError(
+                f"{path} refers to itself, or has over {_MOST_VALUES} values with its aliases."
+            )

@@ -24,6 +24,17 @@ def read_table(
         yield number, parse_numbers(cells, columns, f"{path}, line {number}")
 
 
+def has_column(path: Path, name: str, beside: Sequence[str]) -> bool:
+    """Whether a table that has the columns `beside` has this one too."""
+    return name in _layout(path, _lines(path), beside)[2]
+
+
+def _lines(path: Path) -> list[str]:
+    if path.stat().st_size > _LARGEST_BYTES:
+        raise SonoError(f"{path} is larger than {_LARGEST_BYTES // 10**6} MB.")
+    return path.read_text("utf-8-sig", errors="replace").splitlines()
+
+
 def parse_numbers(cells: Sequence[str], columns: Sequence[str], where: str) -> list[float]:
     values = [_number(cell) for cell in cells]
     if not math.isfinite(sum(values)):
@@ -39,9 +50,7 @@ def read_rows(
     A row is left out if all but its first column are empty, or if the table has the column that
     `only` names and the row has another value in it.
     """
-    if path.stat().st_size > _LARGEST_BYTES:
-        raise SonoError(f"{path} is larger than {_LARGEST_BYTES // 10**6} MB.")
-    lines = path.read_text("utf-8-sig", errors="replace").splitlines()
+    lines = _lines(path)
     start, delimiter, names = _layout(path, lines, columns)
     for number, line in enumerate(lines[start:], start + 1):
         row = _split(line, delimiter)

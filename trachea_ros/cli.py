@@ -38,6 +38,7 @@ def segment(
     pose_topic: cli.PoseTopic = None,
     as_recorded: cli.AsRecorded = False,
     video: cli.Video = None,
+    keep_screen: cli.KeepScreen = False,
 ) -> None:
     """Find the cartilages, their numbers and the site throughout a recording."""
     from trachea_ros.offline import segment
@@ -82,6 +83,7 @@ def label(
     spread: Annotated[bool, typer.Option(help="Label the frames between with SAM2.")] = True,
     name: cli.ClipName = None,
     split: cli.NewSplit = None,
+    keep_screen: cli.KeepScreen = False,
     params_file: cli.ParamsFile = None,
     calibration: cli.CalibrationPath = None,
     mm_per_px: cli.MmPerPx = None,
@@ -149,6 +151,7 @@ def evaluate(
     require: cli.Require = None,
     out: cli.Report = None,
     html: cli.Html = None,
+    keep_screen: cli.KeepScreen = False,
     segmenter: Segmenter = None,
     site: Site = None,
     params_file: cli.ParamsFile = None,

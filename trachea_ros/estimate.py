@@ -86,6 +86,11 @@ class Estimate:
         return " ".join(name_of(landmark.label) for landmark in self.landmarks)
 
     @property
+    def is_measurement(self) -> bool:
+        """Only then may anything act on it."""
+        return self.state != "fault" and not self.repeated
+
+    @property
     def numbered(self) -> bool:
         return any(landmark.label < UNKNOWN for landmark in self.landmarks)
 

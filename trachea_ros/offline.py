@@ -57,13 +57,15 @@ def _write(run: Run[Params], out: Path, video: Path | None) -> None:
             video = folder / video.resolve().relative_to(out.resolve())
         tracker = Tracker(run.params.model_copy(update=at_once))
         for row, estimate, plane in run.replay(tracker, draw, video):
-            if not estimate:
+            if not estimate or estimate.state == "fault":
                 frames.writerow(row | {"state": "fault"})
                 continue
             if run.params.initial_cricoid and run.states.total() == 1 and not estimate.numbered:
                 run.notes.add(f"--cricoid gave no numbers: {estimate.reason}")
             frames.writerow(row | estimate.summary() | {"repeated": int(estimate.repeated)})
             later(write_png, folder / f"masks/{row['frame']:06d}.png", estimate.mask)
+            if estimate.repeated:
+                continue
             for point in estimate.landmarks:
                 own = {"label": name_of(point.label), "confidence": f"{point.confidence:.3f}"}
                 own |= {"width_m": _number(point.width), "track_id": point.track_id}

@@ -12,6 +12,7 @@ from sono_ros.calibration.model import Calibration, Scale
 from sono_ros.encodings import to_gray
 from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
+from sono_ros.gate import FrameGate
 from sono_ros.poses import Placed
 from trachea_ros.architecture import Picture
 from trachea_ros.detection import Sighting
@@ -24,7 +25,6 @@ from trachea_ros.numbering.identities import Cartilage, Identities
 from trachea_ros.numbering.slide import Slide
 from trachea_ros.params import Params
 
-_LONGEST_GAP_S = 1.0
 _ON_MIDLINE_ABOVE = 0.7
 _AREA_MARGIN = 0.01
 
@@ -63,12 +63,15 @@ class Tracker:
         )
 
     def reset(self) -> None:
-        """Forget the neck, and the selected cricoid with it."""
+        """Forget the neck, the selected cricoid and the stream."""
+        self._frames = FrameGate(self.params.roi)
+        self._forget_neck()
+
+    def _forget_neck(self) -> None:
         self._identities.reset()
         if self.key_frames:
             self.key_frames.reset()
         self._areas, self._slide = AreaKeeper(_AREA_MARGIN), Slide()
-        self._stamp = 0.0
         self._seen: _Seen | None = None
         self._estimate: Estimate | None = None
         self._selected = None
@@ -86,28 +89,24 @@ class Tracker:
     def update(self, frame: Frame) -> Estimate:
         """Raises BadFrameError for a frame that cannot be used. The next one can follow."""
         scale, unscaled = self.calibration.scale_of(frame)
-        if self._estimate and self._estimate.mask.shape != frame.image.shape[:2]:
-            self.reset()
-        elapsed_s, seen, again = frame.stamp - self._stamp, self._seen, None
-        if seen and self._estimate:
-            gray = to_gray(seen.area.of(frame.image))
-            again = gray, self._engine.size.shrink(gray)
-            if np.array_equal(again[1].padded, seen.picture.padded):
-                if self._apply_selection():
-                    self._estimate = self._describe(frame, seen, scale, unscaled)
-                self._stamp = frame.stamp
+        ruling = self._frames.judge(frame, scale)
+        if ruling.fault:
+            nothing = np.zeros(frame.image.shape[:2], np.uint8)
+            if not self._seen:
+                self._selected = None
+            return Estimate("fault", nothing, ruling.fault, scale=scale)
+        if ruling.restart:
+            self._forget_neck()
+        if self._seen and self._estimate:
+            selected = self._apply_selection()
+            if ruling.repeated:
+                if selected:
+                    self._estimate = self._describe(frame, self._seen, scale, unscaled)
                 return replace(self._estimate, reason="the image is a repeat", repeated=True)
-            if 0 <= elapsed_s <= _LONGEST_GAP_S:
-                self._apply_selection()
-            else:
-                self.reset()
-                again = None
-        self._seen = self._add_frame(frame, scale, again)
+        self._seen = self._add_frame(frame, scale, after_gap=bool(ruling.gap_s))
         self._apply_selection()
-        self._stamp, self._estimate = (
-            frame.stamp,
-            self._describe(frame, self._seen, scale, unscaled),
-        )
+        estimate = self._describe(frame, self._seen, scale, unscaled)
+        self._estimate = replace(estimate, repeated=ruling.repeated)
         return self._estimate
 
     def _apply_selection(self) -> bool:
@@ -116,29 +115,28 @@ class Tracker:
             self._identities.select_cricoid(selected)
         return selected is not None
 
-    def _add_frame(
-        self, frame: Frame, scale: Scale | None, again: tuple[Array, Picture] | None
-    ) -> _Seen:
-        """`again` is this frame cut to the last frame's area, and the detector's view of that."""
-        before = self._seen
-        plane, shift_px = self.calibration.plane_to_world(scale, frame.carrier), None
-        if before and again:
-            fronts = [found.front for found in before.sighting.detections]
-            shift = self._slide.measure(again[1].area, float(np.median(fronts or [0.3])))
+    def _add_frame(self, frame: Frame, scale: Scale | None, after_gap: bool) -> _Seen:
+        before, shift_px = self._seen, None
+        plane = self.calibration.plane_to_world(scale, frame.carrier)
+        if before:
+            gray, picture = self._cut(frame, before.area)
+            front = float(np.median([found.front for found in before.sighting.detections] or [0.3]))
+            shift = self._slide.measure(picture.area, front, after_gap)
             limits = Gauge(before.area, scale).slide_between(before.plane, plane)
             # Outside the probe's own movement, the picture has slipped by a ring.
             if shift is not None and (not limits or limits[0] < shift < limits[1]):
                 shift_px = shift * float(before.area.size[0])
         area = self._find_area(frame, anew=shift_px is None)
-        if before and again and area == before.area:
-            gray, picture = again
-        else:
-            gray = to_gray(area.of(frame.image))
-            picture = self._engine.size.shrink(gray)
+        if not before or area != before.area:
+            gray, picture = self._cut(frame, area)
             self._slide.start_from(picture.area)
         sighting = self._engine.detect(picture)
         self._identities.add_frame(sighting.detections, area, shift_px)
         return _Seen(area, gray, picture, sighting, plane)
+
+    def _cut(self, frame: Frame, area: Area) -> tuple[Array, Picture]:
+        gray = to_gray(area.of(frame.image))
+        return gray, self._engine.size.shrink(gray)
 
     def _find_area(self, frame: Frame, anew: bool) -> Area:
         if self.params.roi:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrtrack_ros.labels import TIPS, read_tips
+from mrtrack_ros.labels import TIPS, is_model_labelled, read_tips
 from mrtrack_ros.params import Params
 from mrtrack_ros.projection import Projection
 from sono_ros.arrays import Array
@@ -19,6 +19,7 @@ from sono_ros.datasets import INDEX, Split, clip_folders, clip_name
 from sono_ros.errors import SonoError
 from sono_ros.evaluation.clip import Clip
 from sono_ros.frames import Frame
+from sono_ros.notes import note
 from sono_ros.recordings.bag_files import find_bags
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.recordings.recording import Recording
@@ -44,6 +45,7 @@ def labelled_clips(
     folders = clip_folders(root, "mrtrack", TIPS, split)
     bags = [] if (root / INDEX).exists() else find_bags(root)
     bags = [bag for bag in bags if not {bag, bag.parent} & set(folders)]
+    folders = with_true_tips(folders)
     if not folders and not bags:
         what = f"no clip in its {split} split" if (root / INDEX).exists() else f"no bag or {TIPS}"
         raise SonoError(f"{root} has {what}.")
@@ -53,6 +55,17 @@ def labelled_clips(
         recording = open_recording(bag, topic, fps)
         rig = Projection(recording, params)
         yield Clip(clip_name(root, bag), rig.calibration, partial(_project, recording, rig))
+
+
+def with_true_tips(folders: Iterable[Path]) -> list[Path]:
+    """A tracker scored against its own output would seem perfect."""
+    kept = []
+    for folder in folders:
+        if is_model_labelled(folder / TIPS):
+            note(f"{folder / TIPS} is model-labelled, so nothing is scored against it")
+        else:
+            kept.append(folder)
+    return kept
 
 
 def folder_clip(

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from mrtrack_ros.estimate import Estimate
-from mrtrack_ros.evaluation.clips import Labelled, in_pairs, labelled_clips
+from mrtrack_ros.evaluation.clips import Labelled, in_pairs, labelled_clips, with_true_tips
 from mrtrack_ros.evaluation.follower import tracker_follower
 from mrtrack_ros.evaluation.scores import column, overlaps, score
 from mrtrack_ros.evaluation.simulated import simulated_clips
@@ -49,7 +49,7 @@ def evaluate(params: Params, options: dict[str, Any]) -> None:
                 (id(found), int(row["time"])),
                 row["miss_px"],
                 caption,
-                partial(_compare, truth, estimate),
+                partial(_compare, verdict, truth, estimate),
             )
 
     clips = in_pairs(clips, options["pairs"]) if options["pairs"] else clips
@@ -60,15 +60,18 @@ def evaluate(params: Params, options: dict[str, Any]) -> None:
 def validate(model: Path, data: Sequence[Path], tissue: Path | None) -> tuple[str, dict[str, Any]]:
     """On the data sets' validation clips if there are any, and else on simulation."""
     params = Params(model=str(model))
-    held = validation_folders(data, "mrtrack", TIPS)
+    held = with_true_tips(validation_folders(data, "mrtrack", TIPS))
     clips = [clip for folder in held for clip in labelled_clips(folder, params)]
     chosen = clips or simulated_clips(1, tissue, split="validation")
     row = score(trace(chosen, {str(model): tracker_follower(params)}))[-1]
     return "validation clips" if clips else "simulated validation seeds", row
 
 
-def _compare(truth: Labelled, estimate: Estimate) -> Array:
-    picture, at = draw(truth.frame.image, estimate), np.rint(np.asarray(truth.tip)).astype(int)
+def _compare(verdict: Verdict, truth: Labelled, estimate: Estimate) -> Array:
+    picture, at = (
+        draw(verdict.blanked(truth.frame.image), estimate),
+        np.rint(np.asarray(truth.tip)).astype(int),
+    )
     size = len(picture) // 25
     return cv2.drawMarker(
         picture, at.tolist(), (255, 0, 255), cv2.MARKER_CROSS, size, 1 + size // 20

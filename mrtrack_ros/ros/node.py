@@ -107,7 +107,7 @@ def _arrow(estimate: Estimate, taken: Time) -> list[Marker]:
 
 
 def main() -> None:
-    run_node(MrTrackNode)
+    run_node("mrtrack", MrTrackNode)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mrtrack_ros.labels import TIPS, read_tips
+from mrtrack_ros.labels import MODEL_LABELLED, TIPS, is_model_labelled, read_tips
 from mrtrack_ros.simulation.needle import Truth
 from mrtrack_ros.window import window_px
 from sono_ros.area import find_area
@@ -24,6 +24,7 @@ class Footage:
 
     def __init__(self, folder: Path, search_px: int):
         tips = read_tips(folder / TIPS)
+        kind = MODEL_LABELLED if is_model_labelled(folder / TIPS) else "labels"
         recording, first_label = open_recording(folder), min(tips)
         kept = (
             (number, shot.frame())
@@ -39,7 +40,7 @@ class Footage:
                 area = find_area(frame.image)
                 zoom = self.window_px / window_px(area, frame.image, None)
             if number == first_label:
-                self.card = {"name": folder.resolve().name, "labels": len(tips)}
+                self.card = {"name": folder.resolve().name, kind: len(tips)}
                 self.card["fingerprint"] = fingerprint(frame.image)
             numbers.append(number)
             stamps.append(frame.stamp)

@@ -151,7 +151,7 @@ def probe(
     import numpy as np
 
     from rig_ros.calibrate.pairs import pairs_from_needle, pairs_in_file
-    from sono_ros.calibration.model import BASE_FRAME
+    from sono_ros.calibration.model import Calibration
     from sono_ros.calibration.plus import read_plus
     from sono_ros.recordings.bag_files import is_bag
 
@@ -160,22 +160,23 @@ def probe(
         pairs, world = pairs_from_needle(
             source, draft.file, tips, (topic, pose_topic, needle_topic)
         )
-        carrier, screen = "tcp" if world == BASE_FRAME else carrier, source
+        carrier, screen = "tcp" if world == Calibration(draft.file).arm_frame else carrier, source
     else:
-        pairs = pairs_in_file(source)
+        pairs, world = pairs_in_file(source), ""
     if not screen and (face or ruler not in (None, "none")):
         raise SonoError("--ruler and --face need the picture: give --screen.")
     old = draft.file.depths.get(name)
     entries = _screen(draft, name, screen, topic, ruler, face) if screen else {}
     if source.suffix.lower() == ".xml" and not len(pairs):
         (depth,) = read_plus(source).depths.values()
+        entries["origin_px"] = depth.origin_px
         typer.echo(
             draft.probe_matrix(
                 name, "marker", np.array(depth.image_to_marker), depth.residual_mm, entries
             )
         )
     else:
-        typer.echo(draft.probe(name, carrier, pairs, entries))
+        typer.echo(draft.probe(name, carrier, pairs, entries, world))
     if "ruler" not in entries and not (old and old.ruler):
         typer.echo(
             "Note: without a ruler, a change of the scanner's depth goes unnoticed.", err=True

@@ -10,8 +10,8 @@ from rig_ros.calibrate.picking import pick
 from rig_ros.calibrate.sources import known, poses_at, read_poses
 from sono_ros.arrays import Array
 from sono_ros.calibration.file import CalibrationFile
-from sono_ros.calibration.model import BASE_FRAME, TRACKER_FRAME
-from sono_ros.calibration.plus import numbers_in, read_xml
+from sono_ros.calibration.model import TRACKER_FRAME, Calibration
+from sono_ros.calibration.plus import crop_origin, numbers_in, read_xml
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.tables import read_table
 
@@ -21,12 +21,14 @@ _FRAMES_TO_PICK = 15
 def pairs_in_file(path: Path) -> Array:
     """(n, 5): u, v, x, y, z. From a table, or from the N-wire points of Plus's results."""
     if path.suffix.lower() == ".xml":
+        root = read_xml(path)
+        corner = crop_origin(path, root)
         rows = [
             [
-                *numbers_in(path, wire, "PositionInImageFrame", 4)[:2],
+                *(numbers_in(path, wire, "PositionInImageFrame", 4)[:2] + corner),
                 *numbers_in(path, wire, "PositionInProbeFrame", 4)[:3],
             ]
-            for wire in read_xml(path).iter("MiddleWire")
+            for wire in root.iter("MiddleWire")
         ]
     else:
         rows = [values for _, values in read_table(path, ("x_px", "y_px", "x_mm", "y_mm", "z_mm"))]
@@ -55,7 +57,7 @@ def pairs_from_needle(
     if needle.frame_id != carrier.frame_id:
         bridged = (needle.frame_id, carrier.frame_id) == (
             TRACKER_FRAME,
-            BASE_FRAME,
+            Calibration(file).arm_frame,
         ) and file.tracker_to_base
         require(
             bridged,

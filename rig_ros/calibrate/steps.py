@@ -45,16 +45,25 @@ class Draft:
         self._save(needle_tip_mm=fit.value.tolist(), residual={"pivot_mm": fit.residual_mm})
         return f"The tip is at {fit.value.round(4).tolist()} mm. {_quality(fit)}"
 
-    def probe(self, name: str, carrier: str, pairs: Array, screen: dict[str, Any]) -> str:
+    def probe(
+        self, name: str, carrier: str, pairs: Array, screen: dict[str, Any], pose_frame: str = ""
+    ) -> str:
         fit = solvers.image_to_probe(pairs[:, :2], pairs[:, 2:])
-        scale = self.probe_matrix(name, carrier, fit.value, fit.residual_mm, screen)
+        scale = self.probe_matrix(name, carrier, fit.value, fit.residual_mm, screen, pose_frame)
         return f"{scale} {_quality(fit)}"
 
     def probe_matrix(
-        self, name: str, carrier: str, matrix: Array, residual_mm: float, screen: dict[str, Any]
+        self,
+        name: str,
+        carrier: str,
+        matrix: Array,
+        residual_mm: float,
+        screen: dict[str, Any],
+        pose_frame: str = "",
     ) -> str:
         if not self.file.marker_to_tcp:
-            self._values["carrier"] = carrier
+            known_frame = self.file.pose_frame if carrier == self.file.carrier else None
+            self._values |= {"carrier": carrier, "pose_frame": pose_frame or known_frame}
         self._add_depth(
             name, {f"image_to_{carrier}": matrix.tolist(), "residual_mm": residual_mm} | screen
         )
@@ -88,6 +97,7 @@ class Draft:
         on_arm, to_base = fit.value.tolist()
         self._save(
             carrier="tcp",
+            pose_frame=arm.frame_id or None,
             marker_to_tcp=on_arm,
             tracker_to_base=to_base,
             residual={"hand_eye_mm": fit.residual_mm},

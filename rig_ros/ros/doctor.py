@@ -36,6 +36,8 @@ def examine(rig: Rig, namespace: str, seconds: float) -> Iterator[doctor.Finding
     def receive(name: str, message: Any) -> None:
         heard[name].ages_s.append(time.time() - stamp_seconds(message.header.stamp))
         heard[name].last = message
+        if name == "image":
+            heard[name].stamps.append(stamp_seconds(message.header.stamp))
 
     def receive_status(name: str, message: DiagnosticArray) -> None:
         statuses[name] = status_values(message)
@@ -61,6 +63,7 @@ def examine(rig: Rig, namespace: str, seconds: float) -> Iterator[doctor.Finding
         executor.spin_once(timeout_sec=0.05)
     for topic in heard.values():
         topic.ages_s.clear()
+        topic.stamps.clear()
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         executor.spin_once(timeout_sec=0.05)

@@ -97,7 +97,7 @@ class MicronTrackerNode(Node):
 
 def main() -> None:
     try:
-        with ros_process() as running:
+        with ros_process(node="microntracker") as running:
             node, executor = MicronTrackerNode(), SingleThreadedExecutor()
             executor.add_node(node)
             while running():

@@ -16,7 +16,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from sono_ros.errors import BadFrameError, SonoError
-from sono_ros.journal import CLICKS
+from sono_ros.journal import CLICKS, VIEWER_CLICK
 from sono_ros.progress import progress
 from sono_ros.recordings.bag import COMPRESSED_IMAGE, FIRST_STAMP_S, IMAGE, POINT, POSE, Bag
 from sono_ros.recordings.inputs import open_recording
@@ -29,7 +29,11 @@ _TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage, POSE: PoseStamped, PO
 _OTHER_INPUTS = (
     ("probe_pose", POSE, "probe_pose"),
     *((name, POSE, "needle_pose") for name in NEEDLE_TOPICS),
-    *((f"{node}/{click}", POINT, f"{node}/{click}") for node, click in CLICKS.items()),
+    *(
+        (f"{node}/{name}", POINT, f"{node}/{name}")
+        for node, click in CLICKS.items()
+        for name in (click, VIEWER_CLICK)
+    ),
 )
 _DISCOVERY_S = 1.0
 

@@ -45,6 +45,7 @@ class Depth(Settings):
     image_to_marker: _FromImage | None = None
     image_to_tcp: _FromImage | None = None
     probe_face_px: tuple[float, float] | None = None
+    origin_px: tuple[float, float] = (0.0, 0.0)
     image_size: tuple[int, int] | None = None
     residual_mm: float = Field(0.0, ge=0)
     ruler: Ruler | None = None
@@ -64,6 +65,7 @@ class Depth(Settings):
 class CalibrationFile(Settings):
     format: Literal[1]
     carrier: Carrier | None = None
+    pose_frame: str | None = Field(None, min_length=1)
     video_delay: float | None = Field(None, ge=-1, le=2)
     needle_tip_mm: tuple[float, float, float] | None = None
     marker_to_tcp: _Rigid | None = None

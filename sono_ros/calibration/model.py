@@ -44,8 +44,18 @@ class Scale:
 class Calibration:
     """`video_delay` is None while it is not known."""
 
-    def __init__(self, file: CalibrationFile | None = None, video_delay: float | None = None):
+    def __init__(
+        self,
+        file: CalibrationFile | None = None,
+        video_delay: float | None = None,
+        pose_frame: str = "",
+    ):
         self.file = file = file or CalibrationFile(format=1)
+        on_arm = file.carrier == "tcp"
+        self.arm_frame = (on_arm and file.pose_frame) or BASE_FRAME
+        """The frame that `tracker_to_base` ends in."""
+        self.pose_frame = pose_frame or file.pose_frame or (BASE_FRAME if on_arm else TRACKER_FRAME)
+        """The only frame in which the carrier's pose is taken."""
         self.video_delay = file.video_delay if video_delay is None else video_delay
         self.scales = {name: _scale(depth, file) for name, depth in file.depths.items()}
 
@@ -54,14 +64,16 @@ class Calibration:
         if params.mm_per_px:
             values = {"format": 1, "mm_per_px": params.mm_per_px}
             return cls(CalibrationFile.parse(values, "mm_per_px"), params.video_delay)
-        return cls(read_calibration(params.calibration), params.video_delay)
+        return cls(read_calibration(params.calibration), params.video_delay, params.pose_frame)
 
     @classmethod
     def for_clip(cls, folder: Path, params: PerceptionParams) -> "Calibration":
         """The one that is set, or else the labelled clip's own."""
         if params.calibration or params.mm_per_px or not (folder / CALIBRATION).exists():
             return cls.from_params(params)
-        return cls(CalibrationFile.read(folder / CALIBRATION), params.video_delay)
+        return cls(
+            CalibrationFile.read(folder / CALIBRATION), params.video_delay, params.pose_frame
+        )
 
     def scale_of(self, frame: Frame) -> tuple[Scale | None, str]:
         """The scale that holds for this screen, or why none does."""
@@ -99,7 +111,8 @@ class Calibration:
         self, scale: Scale | None, poses: PoseHistory, stamp: float
     ) -> tuple[Placed | None, str]:
         """The image plane in the world when the image stamped `stamp` was taken, or why not."""
-        if reason := self.why_no_chain(scale) or self.why_foreign(poses.frame_id):
+        foreign = self.why_foreign(poses.frame_id) if poses.stamps else ""
+        if reason := self.why_no_chain(scale) or foreign:
             return None, reason
         plane = self.plane_to_world(scale, poses.at(self.taken_at(stamp)))
         return plane, "" if plane else poses.why_none(self.taken_at(stamp))
@@ -122,7 +135,7 @@ class Calibration:
             return None
         tip = marker.transform @ rigid(np.eye(3), np.array(file.needle_tip_mm) / 1000)
         if marker.frame_id == TRACKER_FRAME and file.carrier == "tcp" and file.tracker_to_base:
-            return Placed(BASE_FRAME, rescaled(np.array(file.tracker_to_base), 0.001) @ tip)
+            return Placed(self.arm_frame, rescaled(np.array(file.tracker_to_base), 0.001) @ tip)
         return Placed(marker.frame_id, tip)
 
     def taken_at(self, stamp: float) -> float:
@@ -130,8 +143,12 @@ class Calibration:
 
     def why_foreign(self, frame_id: str) -> str:
         """The arm's pose through the marker's calibration, or the reverse, is centimetres off."""
-        foreign = frame_id == (TRACKER_FRAME if self.file.carrier == "tcp" else BASE_FRAME)
-        return f"the carrier is the {self.file.carrier}, but probe_pose is in {frame_id}" * foreign
+        if frame_id == self.pose_frame:
+            return ""
+        return (
+            f"the carrier is the {self.file.carrier} in {self.pose_frame}, but probe_pose is in "
+            f"{frame_id or 'no frame'}. If it is that carrier's pose, name its frame as pose_frame"
+        )
 
 
 def read_calibration(name: str) -> CalibrationFile | None:
@@ -142,7 +159,7 @@ def read_calibration(name: str) -> CalibrationFile | None:
 
 
 def _scale(depth: Depth, file: CalibrationFile) -> Scale:
-    origin = np.array(depth.probe_face_px or (0.0, 0.0))
+    origin = np.array(depth.probe_face_px or depth.origin_px)
     frame_id = PROBE_FRAME if depth.probe_face_px else "ultrasound_image"
     if depth.mm_per_px:
         return Scale(

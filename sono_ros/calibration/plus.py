@@ -24,6 +24,22 @@ def numbers_in(path: Path, element: ElementTree.Element, name: str, count: int) 
         raise SonoError(f"{path}: a {element.tag}'s {name} is not {count} numbers.") from error
 
 
+def crop_origin(path: Path, root: ElementTree.Element) -> Array:
+    """The screen's pixel that is (0, 0) to Plus. A `Segmentation`'s crop does not move it."""
+    origins = set()
+    for element in (*root.iter("Device"), *root.iter("DataSource")):
+        if {"ClipRectangleOrigin", "ClipRectangleSize"} <= element.attrib.keys():
+            origin, size = (
+                numbers_in(path, element, name, max(len(element.attrib[name].split()), 2))[:2]
+                for name in ("ClipRectangleOrigin", "ClipRectangleSize")
+            )
+            if origin.min() >= 0 and size.min() > 0:
+                origins.add(tuple(origin))
+    if len(origins) > 1:
+        raise SonoError(f"{path} crops its video in several ways. Keep one ClipRectangleOrigin.")
+    return np.array(origins.pop() if origins else (0.0, 0.0))
+
+
 def read_plus(path: Path) -> CalibrationFile:
     """Plus's `Probe` is the marker. Its time offset is left to Plus, so as to count only once."""
     root = read_xml(path)
@@ -38,6 +54,10 @@ def read_plus(path: Path) -> CalibrationFile:
                 f"{path} calibrates the picture after a flip from {orientation} to MF, so it does "
                 "not fit the grabbed one. Set the scanner and PortUsImageOrientation to MF."
             )
-    matrix = numbers_in(path, transforms[0], "Matrix", 16).reshape(4, 4).tolist()
-    depth = {"image_to_marker": matrix, "residual_mm": transforms[0].get("Error", 0)}
-    return CalibrationFile.parse({"format": 1, "carrier": "marker"} | depth, path)
+    matrix = numbers_in(path, transforms[0], "Matrix", 16).reshape(4, 4)
+    origin = crop_origin(path, root)
+    matrix[:3, 3] -= matrix[:3, :2] @ origin
+    depth = {"image_to_marker": matrix.tolist(), "residual_mm": transforms[0].get("Error", 0)}
+    return CalibrationFile.parse(
+        {"format": 1, "carrier": "marker", "origin_px": origin.tolist()} | depth, path
+    )

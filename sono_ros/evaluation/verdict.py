@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from sono_ros.arrays import Array
 from sono_ros.datasets import fingerprint
 from sono_ros.errors import SonoError
 from sono_ros.evaluation.clip import Clip, L
 from sono_ros.evaluation.page import Page, WorstFrames
 from sono_ros.evaluation.thresholds import Threshold
+from sono_ros.outputs import check_replaceable
 from sono_ros.params import PerceptionParams
+from sono_ros.privacy import Blanker
 from sono_ros.reports import report
 from sono_ros.weights import ModelFolder
 
@@ -32,6 +35,8 @@ class Verdict:
         self._json, self._html = (options[n] and Path(options[n]) for n in ("out", "html"))
         if self._json and self._json == self._html:
             raise SonoError("--out and --html name the same file.")
+        check_replaceable(self._html, "report")
+        self._roi, self._keep_screen = params.roi, options["keep_screen"]
         self.worst = WorstFrames()
         self.models = {params.model or "shipped": params.model}
         """Each method's name, and its setting `model`. Thresholds apply to the first."""
@@ -39,6 +44,10 @@ class Verdict:
             self.models.setdefault(other, "" if other == "shipped" else other)
         self._cards = {name: ModelFolder.open(m, kind).card for name, m in self.models.items()}
         self._notes = [f"{name}: checksum {card.sha256}" for name, card in self._cards.items()]
+
+    def blanked(self, image: Array) -> Array:
+        """A frame as the report may show it."""
+        return Blanker(self._roi, self._keep_screen)(image)
 
     def noting_the_seen(self, clips: Iterable[Clip[L]]) -> Iterator[Clip[L]]:
         """The same clips. The report names each one that a model was trained on."""

@@ -3,14 +3,13 @@
 import heapq
 import re
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.highlevel import AnyReader
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import Reader, StoragePlugin, Writer
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
@@ -45,10 +44,16 @@ class Bag:
         if not path.exists():
             raise SonoError(f"{path} does not exist.")
         self.path = path
-        with self._open() as reader:
-            self.topics = {name: (t.msgtype, t.msgcount) for name, t in reader.topics.items()}
-            """Each topic's type and number of messages."""
-            self._seconds = reader.duration / 1e9
+        self.topics: dict[str, tuple[str, int]] = {}
+        """Each topic's type and number of messages."""
+        times_ns: list[int] = []
+        with self._open() as readers:
+            for reader in readers:
+                times_ns += [reader.start_time, reader.end_time] if reader.message_count else []
+                for entry in reader.connections:
+                    earlier = self.topics.get(entry.topic, ("", 0))[1]
+                    self.topics[entry.topic] = entry.msgtype, earlier + entry.msgcount
+        self._seconds = (max(times_ns, default=0) - min(times_ns, default=0)) / 1e9
 
     def choose_topic(self, wanted: str | None, types: Collection[str], option: str) -> str:
         """The topic named, or else the only one of these types."""
@@ -105,10 +110,12 @@ class Bag:
         return heapq.merge(*map(self._messages_on, topics), key=lambda message: message[1])
 
     def _messages_on(self, topic: str) -> Iterator[tuple[str, int, bytes]]:
-        with self._open() as reader:
-            connections = [entry for entry in reader.connections if entry.topic == topic]
-            for _, received_ns, raw in reader.messages(connections):
-                yield topic, received_ns, decompressed(raw)
+        with self._open() as readers:
+            for reader in sorted(readers, key=lambda reader: reader.start_time):
+                connections = [entry for entry in reader.connections if entry.topic == topic]
+                # To the reader, no connection means all of them.
+                for _, received_ns, raw in reader.messages(connections) if connections else ():
+                    yield topic, received_ns, decompressed(raw)
 
     def recording(self, topic: str | None) -> Recording:
         name = self.choose_topic(topic, (IMAGE, COMPRESSED_IMAGE), "--topic")
@@ -124,10 +131,11 @@ class Bag:
         return Recording(self.path, count, fps if 0.1 < fps < 1000 else 30, shots, topic=name)
 
     @contextmanager
-    def _open(self) -> Iterator[AnyReader]:
+    def _open(self) -> Iterator[list[Reader]]:
+        """Each file by itself: the metadata may disagree with them, and other types go unparsed."""
         try:
-            with AnyReader(readable_paths(self.path), default_typestore=_types()) as reader:
-                yield reader
+            with ExitStack() as stack:
+                yield [stack.enter_context(Reader(part)) for part in readable_paths(self.path)]
         except SonoError:
             raise
         except Exception as error:  # Each storage and compression library raises its own kind.

@@ -8,6 +8,10 @@ from shutil import copyfileobj
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
+from sono_ros.errors import SonoError
+from sono_ros.notes import note
+from sono_ros.settings import read_yaml
+
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
@@ -49,10 +53,17 @@ def find_bags(root: Path) -> list[Path]:
 def readable_paths(path: Path) -> list[Path]:
     """What the reader can open. A file that needs mending is copied to a temporary folder."""
     parts = _parts(path) if path.is_dir() else [path]
-    mended = [_mended(part, part.stat().st_mtime_ns)[0] for part in parts]
-    described = (path / METADATA).is_file() and (path / METADATA).stat().st_size
-    # With its metadata, the reader also notices a file that is missing.
-    return [path] if not parts or (described and mended == parts) else mended
+    if (path / METADATA).is_file() and (path / METADATA).stat().st_size:
+        described = read_yaml(path / METADATA)["rosbag2_bagfile_information"]
+        listed = {
+            Path(name).name.removesuffix(".zstd") for name in described["relative_file_paths"]
+        }
+        if missing := listed - {file.name.removesuffix(".zstd") for file in path.iterdir()}:
+            raise SonoError(f"The bag {path} is missing {', '.join(sorted(missing))}.")
+        parts = [part for part in parts if part.name.removesuffix(".zstd") in listed]
+    if not parts:
+        raise SonoError(f"The bag {path} has no .mcap or .db3 file with data in it.")
+    return [_mended(part, part.stat().st_mtime_ns)[0] for part in parts]
 
 
 def decompressed(raw: bytes) -> bytes:
@@ -71,7 +82,7 @@ def _mended(part: Path, _changed_at: int) -> tuple[Path, "TemporaryDirectory[str
         if part.suffix == ".zstd":
             copyfileobj(zstd.open(source), target)
         else:
-            print(f"Note: {part} was cut short, and is read as far as it goes.", file=sys.stderr)
+            note(f"{part} was cut short, and is read as far as it goes")
             _copy_whole_records(source, target, part.stat().st_size)
     return copy, scratch
 

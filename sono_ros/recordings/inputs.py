@@ -4,11 +4,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sono_ros.errors import SonoError
+from sono_ros.notes import note
 from sono_ros.recordings.bag import Bag
 from sono_ros.recordings.bag_files import is_bag, is_one_bag
-from sono_ros.recordings.images import IMAGE_SUFFIXES, image_recording, list_images
+from sono_ros.recordings.images import IMAGE_SUFFIXES, image_recording, list_images, stack_recording
 from sono_ros.recordings.recording import Recording
 from sono_ros.recordings.video import VIDEO_SUFFIXES, video_recording
+
+_SCREENSHOTS_A_RECORDING = 3
 
 
 def list_recordings(path: Path, outputs: Iterable[Path | None] = ()) -> list[Path]:
@@ -19,8 +22,6 @@ def list_recordings(path: Path, outputs: Iterable[Path | None] = ()) -> list[Pat
         return [path]
     if (path / "frames").is_dir():
         return list_recordings(path / "frames")
-    if list_images(path):
-        return [path]
     taken = [output.resolve() for output in outputs if output]
     inside = [
         entry
@@ -30,9 +31,21 @@ def list_recordings(path: Path, outputs: Iterable[Path | None] = ()) -> list[Pat
         and entry.resolve() not in taken
         and (entry.is_dir() or entry.suffix.lower() in VIDEO_SUFFIXES or is_bag(entry))
     ]
+    images, others = list_images(path), [e for e in inside if not e.is_dir() or is_bag(e)]
+    # A few screenshots among videos are no recording, and a video among frames is not all of them.
+    if len(images) > _SCREENSHOTS_A_RECORDING * len(others):
+        _note_left_out(path, others, "its images")
+        return [path]
+    _note_left_out(path, images, "its recordings")
     if not inside:
         raise SonoError(f"{path} holds no bag, video or images.")
     return list_recordings(inside[0], taken) if len(inside) == 1 else inside
+
+
+def _note_left_out(folder: Path, entries: list[Path], read: str) -> None:
+    if entries:
+        names = ", ".join(entry.name for entry in entries[:3])
+        note(f"{folder} is read as {read}. Left out: {len(entries)}, such as {names}")
 
 
 def open_recording(path: Path, topic: str | None = None, fps: float | None = None) -> Recording:
@@ -48,5 +61,5 @@ def open_recording(path: Path, topic: str | None = None, fps: float | None = Non
     if found.is_dir():
         return image_recording(found, list_images(found), fps)
     if found.suffix.lower() in IMAGE_SUFFIXES:
-        return image_recording(found, [found], fps)
+        return stack_recording(found, fps)
     return video_recording(found, fps)

@@ -1,7 +1,7 @@
 """What every kind of recording offers."""
 
 import sys
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import count
@@ -44,9 +44,12 @@ class Recording:
         with ThreadPoolExecutor(cores(), "decoding") as threads:
             yield from ahead(Shot(s.stamp, threads.submit(s.decode).result) for s in self.shots())
 
+    def numbers(self) -> Iterable[int]:
+        """What labels and results know each frame by: its file's number, or else its place."""
+        return self.file_numbers or count()
+
     def numbered(self) -> Iterator[tuple[int, Shot]]:
-        """Each shot with the number that labels know it by: its file's, or else its place."""
-        return zip(self.file_numbers or count(), self.shots(), strict=False)
+        return zip(self.numbers(), self.shots(), strict=False)
 
     def usable_frames(self) -> Iterator[tuple[int, Frame]]:
         """Numbered, with progress. A frame that cannot be decoded is named and left out."""

@@ -7,6 +7,8 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
+from sono_ros.memory import LOST_FRAMES_ADVICE
+
 
 class ImageInput:
     """Neither reliability suits every driver: a reliable subscriber hears nothing from a
@@ -35,7 +37,9 @@ class ImageInput:
     def explain_silence(self) -> str:
         kinds = {info.topic_type for info in self._node.get_publishers_info_by_topic(self.topic)}
         if f"sensor_msgs/msg/{self._type.__name__}" in kinds:
-            return f"no image is arriving on {self.topic}, though it has a publisher"
+            silence = f"no image is arriving on {self.topic}, though it has a publisher"
+            lossy = self._offered() == ReliabilityPolicy.BEST_EFFORT
+            return f"{silence}. {LOST_FRAMES_ADVICE}" if lossy else silence
         if kinds:
             return f"{self.topic} carries {', '.join(kinds)}, not {self._type.__name__}"
         for transport, topic in (("raw", self._base), ("compressed", f"{self._base}/compressed")):

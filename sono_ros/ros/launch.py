@@ -1,6 +1,7 @@
 """The launch description of one perception node."""
 
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.launch_context import LaunchContext
@@ -11,10 +12,8 @@ from sono_ros.files import share_path
 from sono_ros.launching import PARAMETER_ARGUMENTS, existing_file, parameter_overrides
 
 
-def node_launch(
-    name: str, own_arguments: Mapping[str, str], click_topic: str = ""
-) -> LaunchDescription:
-    """`own_arguments` are further parameters. A click in the viewer goes to `click_topic`."""
+def node_launch(name: str, own_arguments: Mapping[str, str]) -> LaunchDescription:
+    """`own_arguments` are further parameters."""
     parameters = {**PARAMETER_ARGUMENTS, **own_arguments}
 
     def start(context: LaunchContext) -> list[Node]:
@@ -32,8 +31,8 @@ def node_launch(
             package="rqt_image_view",
             executable="rqt_image_view",
             namespace=given["namespace"] or None,
-            arguments=[f"{name}/overlay"],
-            remappings=[(f"{name}/overlay_mouse_left", click_topic)] if click_topic else [],
+            # Its plugin gets neither the namespace nor any remapping.
+            arguments=[str(PurePosixPath("/", given["namespace"].strip("/"), name, "overlay"))],
         )
         return [node, viewer] if given["view"] == "true" else [node]
 

@@ -22,8 +22,8 @@ from sono_ros.arrays import Array
 from sono_ros.encodings import decode_message
 from sono_ros.errors import BadFrameError, SonoError
 from sono_ros.frames import Frame
-from sono_ros.health import Health
-from sono_ros.journal import CLICKS, Tracker, command_entry, frame_entry, setup_entry
+from sono_ros.gate import check_clock
+from sono_ros.journal import CLICKS, VIEWER_CLICK, Tracker, command_entry, frame_entry, setup_entry
 from sono_ros.params import PerceptionParams
 from sono_ros.poses import RECENT_S
 from sono_ros.ros.display import Display
@@ -73,7 +73,8 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
         self._journal = self.create_publisher(String, "~/journal", 100)
         self.create_service(Trigger, "~/reset", self._on_reset)
         self._click = CLICKS[name]
-        self.create_subscription(Point, f"~/{self._click}", self._on_click, 1)
+        for topic in (self._click, VIEWER_CLICK):
+            self.create_subscription(Point, f"~/{topic}", self._on_click, 1)
         # A steady clock, because simulated time stops when a bag does.
         self.create_timer(_WATCHDOG_S, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
@@ -110,7 +111,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
         self._input = ImageInput(self, self._params.image_transport, self._on_image)
         topics = {"image": self._input.topic, "probe_pose": self.resolve_topic_name("probe_pose")}
         self._setup.publish(String(data=setup_entry(self._params, self.tracker, topics)))
-        self._heard_at, self._health = time.monotonic(), Health(self._params.roi)
+        self._heard_at = time.monotonic()
         self.get_logger().info("Active.")
         return TransitionCallbackReturn.SUCCESS
 
@@ -174,18 +175,13 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
         try:
             if min(stamp_ns, taken_ns) <= 0:
                 raise BadFrameError("the image's stamp is zero, so no result could be timed")
-            remark = self._health.check_stamp(
-                stamp_ns / 10**9, self.get_clock().now().nanoseconds / 1e9
-            )
+            check_clock(stamp_ns / 10**9, self.get_clock().now().nanoseconds / 1e9)
             frame = self.with_poses(
                 Frame(decode_message(message), stamp_ns / 10**9), taken_ns / 1e9
             )
             self.note(lambda: frame_entry(frame))
             answer = self.answer(self.tracker, frame, header, to_stamp(taken_ns))
             values |= answer.status | {"world": self.world.reason or "ok"}
-            values["reason"] = remark or values["reason"]
-            if (cause := self._health.diagnose(frame)) and not (answer.good and answer.measured):
-                values |= {"state": "fault", "reason": cause}
         except Exception as error:  # Whatever one frame does, the next gets its chance.
             if not isinstance(error, BadFrameError):
                 self._forget()
@@ -196,7 +192,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
         self._heard_at = time.monotonic()
         values["age_ms"] = f"{(self.get_clock().now().nanoseconds - stamp_ns) / 1e6:.1f}"
         values["latency_ms"] = f"{1000 * (self._heard_at - began):.2f}"
-        self._status.publish(values, bool(answer and answer.good) and values["state"] != "fault")
+        self._status.publish(values, bool(answer and answer.good))
         if answer:
             self._display.show(header, answer.picture, answer.markers)
 
@@ -215,8 +211,8 @@ def _describe(error: Exception) -> str:
     return str(error) if isinstance(error, SonoError) else repr(error)
 
 
-def run_node(make: Callable[[], PerceptionNode[Any, Any]]) -> None:
-    with ros_process() as running:
+def run_node(name: str, make: Callable[[], PerceptionNode[Any, Any]]) -> None:
+    with ros_process(node=name) as running:
         node, executor = make(), SingleThreadedExecutor()
         executor.add_node(node)
         if node.get_parameter("autostart").value is not False:

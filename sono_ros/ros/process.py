@@ -2,15 +2,19 @@
 
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import rclpy
 from rclpy.exceptions import NameValidationException
 from rclpy.signals import SignalHandlerOptions
 
 from sono_ros.errors import SonoError
-from sono_ros.memory import large_image_environment, reuse_large_buffers
+from sono_ros.memory import PROFILE_VARIABLES, large_image_environment, reuse_large_buffers
+from sono_ros.ros.parameter_files import for_any_namespace
 
 
 def use_large_image_profile() -> None:
@@ -19,7 +23,8 @@ def use_large_image_profile() -> None:
 
 def keep_on_this_machine() -> None:
     """Loopback only, in a domain that no rig is likely to use. Child processes inherit it."""
-    os.environ.pop("ROS_STATIC_PEERS", None)
+    for name in ("ROS_STATIC_PEERS", *PROFILE_VARIABLES):
+        os.environ.pop(name, None)
     os.environ["ROS_DOMAIN_ID"] = str(60 + os.getpid() % 40)
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
@@ -27,17 +32,25 @@ def keep_on_this_machine() -> None:
 
 
 @contextmanager
-def ros_process(arguments: Sequence[str] | None = None) -> Iterator[Callable[[], bool]]:
+def ros_process(
+    arguments: Sequence[str] | None = None, node: str = ""
+) -> Iterator[Callable[[], bool]]:
     """Yields `running()`, which turns false on SIGINT or SIGTERM.
 
-    rclpy's own handlers shut the context down under a callback that is still publishing.
+    rclpy's own handlers shut the context down under a callback that is still publishing. A
+    parameter file keyed by the name `node` applies in any namespace.
     """
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
     reuse_large_buffers()
     use_large_image_profile()
-    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    with TemporaryDirectory(prefix="sono_ros.") as scratch:
+        try:
+            given = for_any_namespace(sys.argv, node, Path(scratch)) if node else arguments
+        except SonoError as error:
+            sys.exit(f"Error: {error}")
+        rclpy.init(args=given, signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield lambda: not signals
     except NameValidationException as error:

@@ -7,6 +7,7 @@ import sys
 import cv2
 import pytest
 
+from mrtrack_ros.offline import COLUMNS
 from sono_ros.recordings.inputs import open_recording
 
 
@@ -66,9 +67,9 @@ def test_a_broken_image_is_one_fault_row(command, folder, clip, tmp_path):
 )
 def test_a_failed_run_keeps_the_earlier_result(command, folder, tmp_path, options, message):
     out = tmp_path / "tips.csv"
-    out.write_text("earlier")
+    out.write_text(earlier := ",".join(COLUMNS) + "\nearlier")
     assert message in command("mrtrack", "track", folder, "--out", out, *options, fails=True)
-    assert out.read_text() == "earlier"
+    assert out.read_text() == earlier
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "tips.csv"]
 
 

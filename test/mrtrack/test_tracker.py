@@ -3,17 +3,18 @@ import math
 import cv2
 import numpy as np
 import pytest
-from mrtrack_ros.area import find_area
 
 from mrtrack_ros.engine import Memory
 from mrtrack_ros.params import Params
 from mrtrack_ros.simulation.scene import Scene
 from mrtrack_ros.tracker import Tracker
+from sono_ros.area import find_area
 from sono_ros.errors import BadFrameError, SonoError
 from sono_ros.frames import Frame
 from sono_ros.geometry import rigid
 from sono_ros.poses import Placed
 from sono_ros.recordings.inputs import open_recording
+from sono_ros.simulation.noise import smooth_field
 from sono_ros.simulation.screen import Screen
 from sono_ros.simulation.stills import split_rng
 
@@ -116,7 +117,9 @@ def test_the_template_is_renewed_only_while_the_needle_moves(tracker, clip, monk
     monkeypatch.setattr(Memory, "replace_template", lambda _, template: renewed.append(template))
     feed(tracker, clip.images[:50])
     assert len(renewed) == 1
-    noise = np.random.default_rng(0).normal(0, 2, (90, *clip.images[0].shape))
+    rng = np.random.default_rng(0)
+    # Live speckle changes in patches.
+    noise = np.array([2 * smooth_field(rng, clip.images[0].shape, 6, 4) for _ in range(90)])
     resting = feed(tracker, (clip.images[49] + noise).clip(0, 255).astype("u1"), 50)
     assert resting[-1].state == "tracking"
     assert len(renewed) == 1
@@ -135,10 +138,10 @@ def test_the_caller_may_reuse_its_buffer(engine, tracker, clip):
     np.testing.assert_array_equal(reused[-1].pixel.position, separate[-1].pixel.position)
 
 
-def test_a_black_screen_coasts_then_is_lost_and_recovery_is_a_new_track(tracker, clip):
+def test_a_black_screen_is_a_fault_and_recovery_is_a_new_track(tracker, clip):
     before = feed(tracker, clip.images[:20])[-1]
     dark = feed(tracker, [np.zeros_like(clip.images[0])] * 45, 20)
-    assert (dark[0].state, dark[-1].state, dark[-1].pixel) == ("coasting", "lost", None)
+    assert {(e.state, e.pixel) for e in dark} == {("fault", None)}
     assert not any(e.is_measurement for e in dark)
     after = feed(tracker, clip.images[20:35], 65)[-1]
     assert (after.state, after.track_id) == ("tracking", before.track_id + 1)
@@ -199,3 +202,6 @@ def test_needle_pose_starts_the_search_and_vetoes_a_far_result(engine, clip):
         "12 mm from needle_pose",
     )
     assert not any(update(number, (0, 0.02, 0)).is_measurement for number in range(11, 40))
+    # A marker that is hidden for a moment does not lift the veto.
+    assert not any(e.is_measurement for e in feed(tracker, clip.images[40:70], 40))
+    assert any(update(number).is_measurement for number in range(70, 80))

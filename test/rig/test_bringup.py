@@ -1,15 +1,17 @@
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import yaml
 
-from rig_ros import playback
+from rig_ros import doctor, playback
 from rig_ros.bringup import bringup
 from rig_ros.rig_file import Rig
 from sono_ros.errors import SonoError
 from sono_ros.files import share_path
 from sono_ros.frames import Frame
+from sono_ros.memory import PROFILE_VARIABLES, large_image_environment
 from sono_ros.recordings.bag import write_bag
 
 MOVED = [[1, 0, 0, 10], [0, 1, 0, 20], [0, 0, 1, 30], [0, 0, 0, 1]]
@@ -122,3 +124,35 @@ def test_a_replay_keeps_its_topics_and_its_clock_to_itself(rig, tmp_path):
     assert dict(player["remappings"]) == {"/clock": "/replay/clock", "/us/raw": "/replay/image"}
     with pytest.raises(SonoError, match="namespace of its own"):
         playback.replay(tmp_path / "bag", rig(), "/", False, {})
+
+
+@pytest.mark.ros
+@pytest.mark.parametrize("exported", [False, True])
+def test_localhost_only_keeps_our_dds_profile_on_loopback(monkeypatch, exported):
+    for name in PROFILE_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
+    if exported:
+        monkeypatch.setenv(PROFILE_VARIABLES[1], str(share_path("config", "fastdds.xml")))
+    monkeypatch.setenv("ROS_LOCALHOST_ONLY", "1")
+    (profile,) = {path for name, path in large_image_environment().items() if "PROFILES" in name}
+    _, udp = ElementTree.parse(profile).iterfind(".//{*}transport_descriptor")
+    assert [entry.text for entry in udp.iterfind(".//{*}address")] == ["127.0.0.1"]
+
+
+def test_the_doctor_notices_a_stream_that_loses_half_its_frames():
+    def verdict(arrived):
+        stamps = (np.flatnonzero(arrived) + rng.normal(0, 0.05, arrived.sum())) / 30
+        heard = doctor.Heard("/image", 4, "", True, [0.01] * len(stamps), stamps.tolist())
+        return next(doctor.check_stream("image", heard, 10, 0.25))
+
+    rng = np.random.default_rng(0)
+    assert verdict(rng.random(120) < 0.97).level == "ok"
+    lossy = verdict(rng.random(120) < 0.5)
+    assert (lossy.level, "fastdds.xml" in lossy.text) == ("problem", True)
+
+
+def test_the_package_depends_on_what_its_messages_tell_users_to_run():
+    needed = {
+        entry.text for entry in ElementTree.parse(share_path("package.xml")).iter("exec_depend")
+    }
+    assert {"ur_calibration", "compressed_image_transport"} <= needed

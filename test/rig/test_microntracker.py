@@ -49,3 +49,17 @@ def test_poses_visibility_and_reconnection(ros, tmp_path):
         rig.up, rig.needle = True, POSE
         node.wait_until(lambda: tips)
         assert node.stop() == 0
+
+
+def test_with_every_marker_hidden_the_connection_stands(ros):
+    with (
+        PlusServer(lambda _: b"") as server,
+        Harness("microntracker", {"port": server.port}) as node,
+    ):
+        node.wait_until(lambda: node.statuses and node.statuses[-1]["state"] == "connected")
+        node.statuses.clear()
+        node.spin_for(3.5)
+    assert {(status["state"], status["probe"]) for status in node.statuses} == {
+        ("connected", "hidden")
+    }
+    assert server.connections == 1

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from sono_ros.calibration.model import Calibration
+from sono_ros.calibration.file import CalibrationFile
+from sono_ros.calibration.model import Calibration, read_calibration
 from sono_ros.errors import SonoError
 from sono_ros.frames import Frame
 from sono_ros.geometry import apply
@@ -60,3 +61,35 @@ def test_a_plus_matrix_is_applied_whole(real_data):
 def test_a_bad_calibration_is_named(tmp_path, name, text, message):
     with pytest.raises(SonoError, match=message):
         load(tmp_path / name, text)
+
+
+@pytest.mark.parametrize(
+    ("values", "named", "taken"),
+    [
+        ({"carrier": "marker"}, "", "tracker"),
+        ({"carrier": "tcp"}, "", "base"),
+        ({"carrier": "tcp", "pose_frame": "base_link"}, "", "base_link"),
+        ({"carrier": "marker"}, "camera", "camera"),
+    ],
+)
+def test_a_pose_is_taken_in_one_frame_only(values, named, taken):
+    calibration = Calibration(CalibrationFile.parse({"format": 1} | values, "test"), 0, named)
+    frames = ("tracker", "base", "base_link", "world", "camera", "")
+    assert [frame for frame in frames if not calibration.why_foreign(frame)] == [taken]
+
+
+def test_a_plus_crop_moves_the_origin_and_a_segmentations_does_not(tmp_path):
+    def first_pixel_mm(element):
+        (tmp_path / "p.xml").write_text(
+            f'<P><{element} ClipRectangleOrigin="240 120" ClipRectangleSize="9 9"/><Transform '
+            'From="Image" To="Probe" Matrix="0.5 0 0 7 0 0.25 0 0 0 0 0.5 0 0 0 0 1"/></P>'
+        )
+        (scale,) = Calibration(read_calibration(str(tmp_path / "p.xml"))).scales.values()
+        return 1000 * apply(scale.plane_to_carrier, scale.to_metres(np.array([240, 120])))
+
+    for element, expected in (
+        ("DataSource", (7, 0)),
+        ("Device", (7, 0)),
+        ("Segmentation", (127, 30)),
+    ):
+        np.testing.assert_allclose(first_pixel_mm(element), (*expected, 0), atol=1e-9)

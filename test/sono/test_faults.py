@@ -1,4 +1,4 @@
-"""A day's faults, through real processes. Those of stamps and screens are in test_health.py."""
+"""A day's faults, through real processes. Those of stamps and screens are in test_gate.py."""
 
 import math
 import os
@@ -14,7 +14,8 @@ import cv2
 import numpy as np
 import pytest
 import yaml
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import Point, PoseStamped
+from rclpy.qos import qos_profile_sensor_data
 from ros_client import change, now, send, status_of
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
@@ -94,6 +95,33 @@ def test_a_wrong_topic_is_named(case):
             node.destroy_publisher(publisher)
         node.connect()
         assert recovers(node, poses, lambda: send(node, [next(case.images)]))
+
+
+def test_a_best_effort_publisher_whose_frames_never_come_is_told_the_cure(case):
+    with Harness(case.name, case.params) as node:
+        node.create_publisher(Image, "image", qos_profile_sensor_data)
+        node.wait_until(lambda: "config/fastdds.xml" in str(node.statuses[-1:]), 120)
+
+
+def test_a_parameter_file_that_names_the_node_holds_in_a_namespace(case, tmp_path):
+    (tmp_path / "p.yaml").write_text(yaml.safe_dump({case.name: {"ros__parameters": case.params}}))
+    module = [sys.executable, "-m", f"{case.name}_ros.ros.node"]
+    program = [*module, "--ros-args", "--params-file", str(tmp_path / "p.yaml")]
+    with Harness(case.name, {}, program=program) as node:
+        poses = node.listen(PoseStamped, case.topic)
+        node.connect()
+        assert recovers(node, poses, lambda: send(node, [next(case.images)]))
+
+
+def test_a_click_in_rqts_viewer_reaches_the_tracker(clip):
+    with Harness("mrtrack", {"auto_start": False, "mm_per_px": clip.mm_per_px}) as node:
+        viewer = node.create_publisher(Point, "mrtrack/overlay_mouse_left", 1)
+        journal = node.listen(String, "journal")
+        node.connect()
+        node.wait_until(viewer.get_subscription_count)
+        viewer.publish(Point(x=clip.tips[0][0], y=clip.tips[0][1]))
+        node.wait_until(lambda: any("select_tip" in entry.data for _, entry in journal))
+        assert send(node, clip.images[:2])[-1]["state"] == "tracking"
 
 
 def test_damaged_raw_images_are_named_and_padded_ones_are_used(case):
@@ -187,6 +215,8 @@ def test_a_bad_probe_pose_stops_only_the_world_results(case, tmp_path):
             ({"stale": True}, "ms from the image's time"),
             ({"x": math.nan}, "not a finite pose"),
             ({"frame_id": "base"}, "probe_pose is in base"),
+            ({"frame_id": "base_link"}, "probe_pose is in base_link"),
+            ({"frame_id": ""}, "probe_pose is in no frame"),
         ):
             assert recovers(node, poses, show)
             status = withheld(node, poses, lambda fault=fault: show(**fault))

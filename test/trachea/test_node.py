@@ -68,7 +68,7 @@ def test_without_a_scale_or_a_trachea(neck):
         assert call(node, Trigger, "reset").success
     assert "no scale" in seen["reason"]
     assert np.isnan(points(clouds[0][1])["x"]).all()
-    assert (blank["state"], clouds[1][1].width, sites) == ("fault", 0, [])
+    assert (blank["state"], len(clouds), sites) == ("fault", 1, [])
 
 
 def test_a_click_on_the_cricoid_gives_a_site_and_enters_the_journal(neck):

@@ -104,7 +104,7 @@ def test_a_lifted_probe_drops_the_numbers(make, neck):
     number = down_to_the_site(tracker, neck) + 5
     air = cv2.convertScaleAbs(in_air(*neck.images[0].shape), alpha=255)
     lifted, *_, back = feed(tracker, [air, *neck.images[number : number + 5]], number)
-    assert (lifted.state, lifted.landmarks, lifted.mask.any()) == ("searching", [], False)
+    assert (lifted.state, lifted.landmarks, lifted.mask.any()) == ("fault", [], False)
     assert all(point.label > UNKNOWN for point in back.landmarks)
 
 

@@ -66,7 +66,7 @@ def evaluate(params: Params, options: dict[str, Any]) -> None:
                 (clip, int(truth.frame.stamp)),
                 badness,
                 caption,
-                partial(_compare, truth, estimate),
+                partial(_compare, verdict, truth, estimate),
             )
 
     measures = measure_all(clips, trackers, watch if options["html"] else None)
@@ -94,7 +94,7 @@ def _score_stills(
             missed, extra = found["cartilages"] - found["found"], found["extra"] or 0
             caption = f"{still.path.name}: {missed} missed, {extra} extra"
             badness = missed + extra + found["wrong_numbers"] + 0.1 * len(estimate.landmarks)
-            picture = partial(_mark_points, image, still, estimate)
+            picture = partial(_mark_points, verdict.blanked(image), still, estimate)
             verdict.worst.offer(method, still.path, badness, caption, picture)
     return [
         {"clips": folder, "method": method} | summarise_stills(found)
@@ -119,11 +119,11 @@ def validate(model: Path, data: Sequence[Path], tissue: Path | None) -> tuple[st
     return f"{'validation clips' if clips else 'simulated validation seeds'}, with the U-Net", row
 
 
-def _compare(truth: Labelled, estimate: Estimate) -> Array:
+def _compare(verdict: Verdict, truth: Labelled, estimate: Estimate) -> Array:
     outlines = cv2.findContours(np.asarray(truth.mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[
         0
     ]
-    picture = draw(truth.frame.image, estimate)
+    picture = draw(verdict.blanked(truth.frame.image), estimate)
     return cv2.drawContours(picture, outlines, -1, _TRUTH, 1 + len(picture) // 400)
 
 

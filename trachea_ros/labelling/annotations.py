@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 from pycocotools import mask as run_lengths
 
 from sono_ros.arrays import Array
-from sono_ros.errors import SonoError
+from sono_ros.encodings import open_image
+from sono_ros.errors import BadFrameError, SonoError
 from sono_ros.settings import read_yaml
 from trachea_ros.labels import UNKNOWN, label_of
 
@@ -22,7 +22,7 @@ _NOT_LABELS = (*_CLASS_LISTS, "train.txt", "val.txt", "readme.txt", "notes.json"
 
 
 def read_annotations(path: Path, shape: Shape) -> dict[int, Array]:
-    """Masks by frame, from a file or a folder. A frame is the last number in a file's name."""
+    """Masks by frame, from a file or a folder. A file is named after its frame."""
     if not path.exists():
         raise SonoError(f"{path} does not exist.")
     files = [path] if path.is_file() else sorted(path.rglob("*"))
@@ -41,6 +41,10 @@ def read_annotations(path: Path, shape: Shape) -> dict[int, Array]:
             except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
                 problem = f"it has no {error}" if isinstance(error, KeyError) else error
                 raise SonoError(f"{file}: {problem}.") from error
+            except RecursionError as error:
+                raise SonoError(f"{file} is nested too deeply to be an annotation.") from error
+            except BadFrameError as error:
+                raise SonoError(f"{file}: {error}.") from error
         if masks:
             return masks
     raise SonoError(f"{path} has no LabelMe or COCO .json, YOLO .txt or mask .png.")
@@ -48,10 +52,13 @@ def read_annotations(path: Path, shape: Shape) -> dict[int, Array]:
 
 def _frame_number(name: str) -> int:
     # Roboflow adds .rf. and a hash to every name.
-    stem = re.split(r"[\\/]", name)[-1].split(".rf.")[0]
-    if not (numbers := re.findall(r"\d+", stem.removesuffix(Path(stem).suffix))):
-        raise ValueError(f"{name} has no frame number in it")
-    return int(numbers[-1])
+    stem = re.split(r"[\\/]", name)[-1]
+    stem = stem.split(".rf.")[0] if ".rf." in stem else Path(stem).stem
+    # Our own six digits may follow any prefix. Other names can hold only the one number.
+    found = re.fullmatch(r"(?:.*\D)?(\d{6})\D*", stem) or re.fullmatch(r"\D*(\d+)\D*", stem)
+    if not found:
+        raise ValueError(f"{name} is not named after one frame, as 000012 or frame_12 is")
+    return int(found[1])
 
 
 def _json(file: Path, shape: Shape) -> Iterator[tuple[str, Array]]:
@@ -116,7 +123,7 @@ def _yolo_names(file: Path) -> dict[int, str]:
 
 def _image(file: Path, shape: Shape) -> Iterator[tuple[str, Array]]:
     """Pillow, unlike OpenCV, gives a palette's indices."""
-    with Image.open(file) as picture:
+    with open_image(file) as picture:
         _check_size(picture.height, picture.width, shape)
         values = np.atleast_3d(np.array(picture.convert("L") if picture.mode == "1" else picture))
     values = values[..., : 1 if values.shape[2] == 2 else 3]

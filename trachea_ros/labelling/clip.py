@@ -23,9 +23,11 @@ from sono_ros.drawing import contact_sheet, evenly
 from sono_ros.encodings import to_gray
 from sono_ros.errors import SonoError
 from sono_ros.files import written_whole
+from sono_ros.privacy import Blanker
 from sono_ros.progress import progress
 from sono_ros.recordings.images import list_images, read_image, write_png
 from sono_ros.recordings.inputs import open_recording
+from sono_ros.recordings.recording import Recording
 from trachea_ros.labelling.annotations import read_annotations
 from trachea_ros.overlay import tinted
 from trachea_ros.params import Params
@@ -51,6 +53,8 @@ def label_recording(source: Path, root: Path, params: Params, options: dict[str,
                 f"Annotate the {keys} key frames in {folder / ANNOTATE}, "
                 "and then repeat this command with --annotations.",
             ]
+    else:
+        _check_same_recording(open_recording(source, options["topic"], options["fps"]), folder)
     return [*notes, *_annotate(folder, Path(annotations), params, options["spread"])]
 
 
@@ -62,10 +66,37 @@ def key_frames(unrest: Array, share: float) -> list[int]:
     return [int(part[around[part].argmin()]) for part in middles]
 
 
+def _check_same_recording(recording: Recording, folder: Path) -> None:
+    """Recordings from two days can share a name. A stored frame may be cropped and blanked."""
+    stored = [int(file.stem) for file in list_images(folder / "frames")]
+    unchecked = {stored[place] for place in (0, len(stored) // 2, -1)}
+    for number, shot in recording.numbered():
+        if number in unchecked:
+            if not _is_part_of(_frame(folder, number), to_gray(shot.frame().image)):
+                break
+            unchecked.remove(number)
+    if unchecked:
+        raise SonoError(
+            f"{folder} was made from another recording than {recording.path}. Give a --name."
+        )
+
+
+def _is_part_of(stored: Array, frame: Array) -> bool:
+    """By the most varied of a few patches of it."""
+    if np.greater(stored.shape, frame.shape).any():
+        return False
+    left, top, width, height = cv2.boundingRect(stored)
+    middles = [(top + height * n // 6, left + width // 2) for n in range(1, 6)]
+    patch = max((stored[y : y + 24, x : x + 24] for y, x in middles), key=lambda part: part.std())
+    x, y = cv2.minMaxLoc(cv2.matchTemplate(frame, patch, cv2.TM_SQDIFF))[2]
+    return not width or np.array_equal(frame[y : y + len(patch), x : x + patch.shape[1]], patch)
+
+
 def _store(source: Path, folder: Path, params: Params, options: dict[str, Any]) -> int:
     recording = open_recording(source, options["topic"], options["fps"])
     numbers: list[int] = []
     unrest: list[float] = []
+    blank = Blanker(keep_screen=options["keep_screen"] or bool(params.roi))
 
     def pictures() -> Iterator[tuple[int, float, Array]]:
         size, previous = None, None
@@ -74,7 +105,7 @@ def _store(source: Path, folder: Path, params: Params, options: dict[str, Any]) 
                 store_scale(folder, Calibration.for_clip(source, params).scale_of(frame)[0])
             if (size := size or frame.size) != frame.size:
                 raise SonoError(f"The size of {source} changes at frame {number}. Cut it there.")
-            gray = to_gray(frame.area(params.roi)[0])
+            gray = blank(to_gray(frame.area(params.roi)[0]))
             small = cv2.resize(gray, (96, 64), interpolation=cv2.INTER_AREA).astype(float)
             change = np.abs(small - (small if previous is None else previous)).mean()
             # A repeat is no steadier than the frame that it repeats, and a blank shows nothing.

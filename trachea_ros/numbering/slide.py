@@ -9,22 +9,25 @@ import numpy as np
 from sono_ros.arrays import Array
 
 _REACH_X, _REACH_Y = 0.11, 0.04
+_FIRST_USUAL, _CLOSE_MATCH = 0.6, 0.85
+"""The likeness of two frames that is expected before any is known, and after a gap."""
 _SIZE, _MEMORY = (192, 128), 0.85
 
 
 class Slide:
     def __init__(self) -> None:
         self._previous: Array | None = None
-        self._usual: Array | None = None
+        self._usual = np.full(2, _FIRST_USUAL)
 
     def start_from(self, picture: Array) -> None:
         """Measure the next picture against this one."""
         self._previous = _texture(picture)
 
-    def measure(self, picture: Array, front: float) -> float | None:
+    def measure(self, picture: Array, front: float, after_gap: bool = False) -> float | None:
         """The picture's shift to the right in shares of its width, or None after a break.
 
-        `front` is the depth of the cartilages, as a share of the picture's.
+        `front` is the depth of the cartilages, as a share of the picture's. After a gap in the
+        stream the probe may be anywhere, so only a close match counts.
         """
         texture = _texture(picture)
         previous, self._previous = self._previous, texture
@@ -43,7 +46,7 @@ class Slide:
 
         (with_rings, shift), (above_rings, _) = match(front + 0.3), match(front - 0.02)
         likeness = np.array([with_rings, above_rings])
-        usual = likeness if self._usual is None else self._usual
+        usual = np.maximum(self._usual, _CLOSE_MATCH) if after_gap else self._usual
         if with_rings < 0.2 or np.any(likeness < (0.7, 0.6) * usual):
             # If the scanner has simply become noisier, this soon is the usual.
             self._usual = 0.9 * usual

@@ -48,7 +48,7 @@ class TracheaNode(PerceptionNode[Params, Tracker]):
 
     def answer(self, tracker: Tracker, frame: Frame, header: Header, taken: Time) -> Answer:
         estimate = tracker.update(frame)
-        if not estimate.repeated:
+        if estimate.is_measurement:
             if estimate.scale:
                 self._publish("", estimate, taken, Placed(estimate.scale.frame_id, np.eye(4)))
             else:
@@ -67,7 +67,7 @@ class TracheaNode(PerceptionNode[Params, Tracker]):
         return Answer(
             status,
             good=estimate.state in ("anchored", "carried"),
-            measured=not estimate.repeated,
+            measured=estimate.is_measurement,
             picture=partial(draw, frame.image, estimate),
             markers=partial(_markers, estimate, taken),
         )
@@ -142,7 +142,7 @@ def _markers(estimate: Estimate, taken: Time) -> list[Marker]:
 
 
 def main() -> None:
-    run_node(TracheaNode)
+    run_node("trachea", TracheaNode)
 
 
 if __name__ == "__main__":

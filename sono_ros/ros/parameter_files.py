@@ -1,0 +1,26 @@
+"""Make a parameter file that names a node apply to it in any namespace."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import yaml
+
+from sono_ros.settings import read_yaml
+
+
+def for_any_namespace(arguments: Sequence[str], node: str, scratch: Path) -> list[str]:
+    """A command line in which each file keyed `node:` is a copy in `scratch`, keyed `/**/node:`.
+
+    In a namespace, ROS would pass over that section without a word.
+    """
+    changed = list(arguments)
+    for place, (option, name) in enumerate(pairwise(arguments), 1):
+        if option == "--params-file" and Path(name).is_file():
+            content = read_yaml(Path(name))
+            own = [key for key in content if str(key).rsplit("/", 1)[-1] == node]
+            if len(own) == 1 and own[0] in (node, f"/{node}"):
+                copy = {f"/**/{node}" if key in own else key: part for key, part in content.items()}
+                changed[place] = str(path := scratch / f"{place}.yaml")
+                path.write_text(yaml.safe_dump(copy, sort_keys=False, allow_unicode=True), "utf-8")
+    return changed
