@@ -79,8 +79,8 @@ class FrameGate:
             self._forget()
         self._stamp, self._size, self._scale = frame.stamp, frame.size, scale or self._scale
         if fault := _why_no_echo(image):
-            self._recent.clear()
-            self._areas = AreaKeeper(margin=0)
+            self._restart = "the picture was gone"
+            self._forget()
             return Ruling(fault)
 
         area = whole(image) if self._roi else self._areas.update(image, frame.stamp)

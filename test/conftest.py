@@ -65,8 +65,8 @@ def trachea_engine():
 
 @pytest.fixture(scope="session")
 def neck():
-    """A clean sweep from the TC down the neck and back."""
-    sweep = Sweep(split_rng("validation", 0), "controlled", 256)
+    """A clean sweep from the TC down an ordinary neck and back."""
+    sweep = Sweep(split_rng("validation", 15), "controlled", 256)
     times = np.arange(0, sweep.duration, 1 / 30)
     return SimpleNamespace(
         sweep=sweep,

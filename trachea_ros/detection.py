@@ -16,6 +16,8 @@ from trachea_ros.architecture import (
 )
 
 _LEAST_SCORE, _MOST_DETECTIONS = 0.12, 24
+RIM = 0.04
+"""Within this share of the picture's sides, an edge may be the picture's and not a cartilage's."""
 _SHORTEST_AIRWAY = 0.25
 """Of the area's width. A ring cut across, or a vessel's wall, gives a shorter line."""
 
@@ -31,6 +33,11 @@ class Detection:
     """The depth of the middle of its front surface."""
     shadow: Array | None = None
     """The left, right and depth of its shadow's far end, if it casts one beyond the box."""
+
+    @property
+    def is_cut(self) -> bool:
+        """It may run out of the picture."""
+        return bool(self.box[0] < RIM or self.box[2] > 1 - RIM)
 
 
 @dataclass(frozen=True)

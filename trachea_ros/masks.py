@@ -9,7 +9,7 @@ import numpy as np
 from sono_ros.arrays import Array
 from trachea_ros.architecture import CROP_FILL, CROP_SIZE
 
-_FINER = 3
+_FINER = 5
 
 
 def _box_profile(cells: int) -> Array:
@@ -32,16 +32,20 @@ def paint(area: Array, label: int, box: Array, shape: Array, shadow: Array | Non
     )[0]
     outline = box[[(0, 1), (2, 1), (2, 3), (0, 3)],]
     if pieces:
-        in_crop = (max(pieces, key=cv2.contourArea)[:, 0] + 0.5) / fine.shape[::-1] - 0.5
+        cells = _resized(max(pieces, key=cv2.contourArea)[:, 0], by=1)
+        in_crop = (cells + 0.5) / fine.shape[::-1] - 0.5
         outline = (box[:2] + box[2:]) / 2 + in_crop * (box[2:] - box[:2]) / CROP_FILL
     if shadow is not None:
         corners = np.vstack([outline, shadow[[(0, 2), (1, 2)],]])
         outline = cv2.convexHull(corners.astype("f4"))[:, 0]
-    # fillPoly takes every pixel that the outline touches, so it is drawn half a pixel in.
-    pixels = outline * area.shape[::-1] - 0.5
-    low, high = pixels.min(0), pixels.max(0)
-    pixels = (low + high) / 2 + (pixels - (low + high) / 2) * (1 - 1 / np.maximum(high - low, 2))
+    pixels = _resized(outline * area.shape[::-1] - 0.5, by=-1)
     cv2.fillPoly(area, [np.rint(16 * pixels).astype(np.int32)], (label,), shift=4)
+
+
+def _resized(outline: Array, by: float) -> Array:
+    """Wider and taller by this many px: an outline runs through its outer pixels' centres."""
+    low, high = outline.min(0), outline.max(0)
+    return (low + high) / 2 + (outline - (low + high) / 2) * (1 + by / np.maximum(high - low, 2))
 
 
 class KeyFrames:

@@ -197,6 +197,9 @@ class Tracker:
             return None, "the paper's ordering gives no site"
         if label not in by_label or label + 1 not in by_label:
             return None, f"no site: {self.params.site} is not in view, or not numbered"
+        # What little shows of a ring at the picture's side is easily taken for a nodule above it.
+        if any(by_label[n].detection.is_cut for n in (label, label + 1) if n > CC):
+            return None, f"no site: {self.params.site} is at the picture's side"
         site = gauge.site(by_label[label], by_label[label + 1], sighting.air_line)
         if sighting.midline is None and site.air_pixel is None:
             return None, "no site: no air line is seen there, so the probe may be off the midline"

@@ -28,7 +28,7 @@ def names(parts, rule=number, **options):
         pytest.param([CRICOID, T1, T2, T3], "? ? ? ?", id="no TC"),
         pytest.param([THYROID], "?", id="a TC alone"),
         pytest.param([THYROID, CRICOID, T1, T3, T4], "TC CC T1 T3 T4", id="missed ring"),
-        pytest.param([THYROID, CRICOID, T2, T3, T4], "TC CC T2 T3 T4", id="missed T1"),
+        pytest.param([THYROID, CRICOID, T2, T3, T4], "TC CC ? ? ?", id="missed T1, or T1 and T2"),
         pytest.param([THYROID, CRICOID, T1, T4, T5], "TC CC T1 ? ?", id="two missed"),
         pytest.param([THYROID, T1, T2, T3], "? ? ? ?", id="missed CC"),
         pytest.param(

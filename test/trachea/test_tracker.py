@@ -121,7 +121,7 @@ def test_there_is_no_site_off_the_midline(make, neck):
 def test_a_roi_moves_nothing_and_a_repeat_says_so(make, neck):
     rows, columns = neck.images[0].shape
     screen = np.pad(neck.images[0], ((40, 9), (70, 30)), constant_values=90)
-    plain = feed(make(), neck.images[:1])[0]
+    plain = feed(make(roi=(0, 0, columns, rows)), neck.images[:1])[0]
     framed, again = feed(make(roi=(70, 40, columns, rows), mm_per_px=0), [screen, screen])
     assert np.array_equal(framed.mask, np.pad(plain.mask, ((40, 9), (70, 30))))
     assert (
@@ -142,9 +142,9 @@ def test_simulated_test_seeds_and_real_tissue(make, real_data):
 
 def test_a_probe_that_moved_a_ring_further_than_its_picture_drops_the_numbers(make, neck):
     tracker, matrix = make(), np.diag([neck.mm_per_px] * 3 + [1]).tolist()
-    number = down_to_the_site(tracker, neck)
     file = CalibrationFile.parse({"format": 1, "carrier": "tcp", "image_to_tcp": matrix}, "test")
     tracker.calibration, states = Calibration(file, 0.0), []
+    number = down_to_the_site(tracker, neck)
     for step, x in enumerate((0, 0, 0, 0.0055), number + 1):
         carrier = Placed("base", in_plane(np.array([x, 0]), 0))
         states.append(tracker.update(Frame(neck.images[step], step / 30, carrier)).state)

@@ -36,7 +36,7 @@ class Labelled(NamedTuple):
     levels: Array | None = None
     """As `View.levels`."""
     ordinary: bool = False
-    """No cartilage of this neck is fused, touching, forked or invisible."""
+    """As `Sweep.ordinary`."""
 
 
 def labelled_clips(

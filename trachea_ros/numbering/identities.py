@@ -14,10 +14,12 @@ from trachea_ros.numbering.paper import number_as_the_paper
 from trachea_ros.numbering.sequence import Numbering, Part, number
 from trachea_ros.params import Params
 
-PUBLISHED_ABOVE = 0.3
+PUBLISHED_ABOVE = 0.25
 """The mean score from which a cartilage without a number is published."""
+_SLIVER = 0.35
+"""Of a cartilage that is leaving the picture, less than this may be something beside it."""
 _RECOUNT_EVERY = 6
-"""Frames. A span that comes, goes or shows an end makes a recount at once; means move slowly."""
+"""Frames. A span that comes, goes, grows or shows an end makes a recount at once."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,7 @@ class Identities:
             (span, found)
             for span, found in self._in_view[:: 1 if numbering.cranial_left else -1]
             if span in labels or (span.score > PUBLISHED_ABOVE and span.tc_share < 0.5)
+            if (found.box[2] - found.box[0]) * self._area.size[0] > _SLIVER * np.ptp(span.edges)
         ]
         unknown, cartilages = count(UNKNOWN + 1), []
         for label, group in groupby(shown, lambda pair: labels.get(pair[0]) or next(unknown)):
@@ -90,7 +93,7 @@ class Identities:
             parts = [Part(found.box[0], found.box[2], found.tc_share) for _, found in seen]
             return [span for span, _ in seen], number_as_the_paper(parts)
         spans, side = self._map.spans, self._params.cranial_side
-        known = {span: tuple(span.edge_looks > 0) for span in spans}, px_per_mm
+        known = {span: span.outline() for span in spans}, px_per_mm
         if known != self._counted_from or self._frames_since_count >= _RECOUNT_EVERY:
             parts = [span.part() for span in spans]
             self._count = spans, number(parts, side, px_per_mm, self._map.cricoid_at)

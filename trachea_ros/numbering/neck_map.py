@@ -1,19 +1,20 @@
 """Every cartilage seen since the probe last jumped, also those that have left the picture."""
 
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from sono_ros.arrays import Array
-from trachea_ros.detection import Detection
+from trachea_ros.detection import RIM, Detection
 from trachea_ros.numbering.sequence import Part
 
-_RIM = 0.04
-"""Within this share of the picture's sides, an edge may be the picture's and not a cartilage's."""
-_EVEN_ODDS_SCORE, _LOG_ODDS_PER_SCORE = 0.3, 12.0
+_EVEN_ODDS_SCORE, _LOG_ODDS_PER_SCORE = 0.18, 11.0
+"""Near a logistic fit of which spans were real, on simulated validation sweeps."""
 _REMEMBERED_LOOKS, _FORGET_BELOW, _MOST_SPANS = 40, 0.05, 40
+_MOST_PRIOR_LOOKS, _STEADY_ABOVE = 15, 0.3
 _SAME_ABOVE = 0.62
 """The overlap, over the union, from which a detection is a span again."""
 _LONGEST_UNMATCHED = 10
@@ -38,11 +39,18 @@ class Span:
         return float(self.class_votes[0] / self.class_votes.sum())
 
     def part(self) -> Part:
-        # Frames of one neck share their errors, so very many count as one and a half.
-        log_odds = _LOG_ODDS_PER_SCORE * (self.score - _EVEN_ODDS_SCORE) * (1.5 - 0.5 / self.looks)
+        # Frames of one neck share their errors, so very many count for little more than one.
+        log_odds = (
+            _LOG_ODDS_PER_SCORE * (self.score - _EVEN_ODDS_SCORE) * (1.25 - 0.25 / self.looks)
+        )
         start_seen, end_seen = (self.edge_looks > 0).tolist()
         start, end = self.edges.tolist()
         return Part(start, end, self.tc_share, math.exp(log_odds), start_seen, end_seen)
+
+    def outline(self) -> tuple[int, bool, bool]:
+        """Its width in steps of a tenth, and which of its ends have been seen."""
+        width = max(self.edges[1] - self.edges[0], 1)
+        return round(10 * math.log(width)), self.edge_looks[0] > 0, self.edge_looks[1] > 0
 
     def add_look(self, score: float) -> None:
         self.looks += 1
@@ -83,6 +91,8 @@ class NeckMap:
         self.cricoid_at: float | None = None
         """Where the operator has put the CC."""
         self._unmatched = 0
+        self._views: deque[Array] = deque(maxlen=_MOST_PRIOR_LOOKS)
+        """The last frames' inner views, which slide with the map."""
 
     def update(
         self, detections: Sequence[Detection], view: Array, shift: float | None
@@ -92,11 +102,11 @@ class NeckMap:
         `view` is the left and right of the area that the detections' boxes are shares of.
         """
         width = view[1] - view[0]
-        inner = view + _RIM * width * np.array([1, -1])
+        inner = view + RIM * width * np.array([1, -1])
         extents = [view[0] + width * detection.box[::2] for detection in detections]
         if shift is None or not self._slide(shift, extents, view, inner):
             self._clear()
-        matches, known = self._match(extents, view, inner), bool(self.spans)
+        matches = self._match(extents, view, inner)
         for span in self.spans:
             if span not in matches and inner[0] < span.edges[0] and span.edges[1] < inner[1]:
                 span.add_look(0.0)
@@ -106,11 +116,12 @@ class NeckMap:
                 span = match
             else:
                 # Something new in a place already looked at must show itself more than once.
-                overlooked = known and inner[0] < edges[0] and edges[1] < inner[1]
-                span = Span(next(self._track_ids), edges.copy(), looks=3 * bool(overlooked))
+                overlooked = sum(low < edges[0] and edges[1] < high for low, high in self._views)
+                span = Span(next(self._track_ids), edges.copy(), looks=overlooked)
                 self.spans.append(span)
             span.add_detection(detection, edges, inner)
             spans.append(span)
+        self._views.append(inner)
         alive = (span for span in self.spans if span.score > _FORGET_BELOW or span in spans)
         self.spans = sorted(alive, key=lambda span: -span.score)[:_MOST_SPANS]
         return spans
@@ -122,7 +133,7 @@ class NeckMap:
             edge - span.edges[side]
             for edges, span in zip(extents, self._match(extents, view, inner), strict=True)
             for side, edge in enumerate(edges)
-            if span and span.score > _EVEN_ODDS_SCORE and span.edge_looks[side]
+            if span and span.score > _STEADY_ABOVE and span.edge_looks[side]
             if inner[0] < edge < inner[1]
         ]
         self._unmatched = 0 if misses else self._unmatched + 1
@@ -133,6 +144,8 @@ class NeckMap:
     def _move(self, shift: float) -> None:
         for span in self.spans:
             span.edges += shift
+        for view in self._views:
+            view += shift
         if self.cricoid_at is not None:
             self.cricoid_at += shift
 

@@ -18,9 +18,13 @@ RING_SPREAD, GAP_SPREAD = 0.16, 0.3
 """How much the rings and the gaps of one neck differ, as shares of their lengths."""
 EDGE_ERROR = 0.06
 """The standard deviation of a measured length, as a share of the pitch."""
+FAINT_WIDTH_ERROR = 0.5
+"""That of a length's logarithm, for each unit of the chance that the part is not real."""
 
 # How often each thing happens to a cartilage, in the neck or in the detector.
 MISSED, FUSED, FORKED, HALF_SEEN, TOUCHING = 0.05, 0.035, 0.025, 0.01, 0.08
+MISSED_AGAIN, MISSED_JOINED = 0.15, 0.3
+"""What hides one ring may hide the next. Of two that are missed, those without a gap."""
 CC_FUSED, CC_TOUCHING = 0.1, 0.12
 BRIDGED = 0.3
 """Of fused parts, those that span the usual gap. In the others it has closed."""
@@ -82,9 +86,14 @@ class RingSizes:
             touching = CC_TOUCHING
         each_missed = (RING_SPREAD * self.ring) ** 2 + (GAP_SPREAD * self.gap) ** 2
         variance = (EDGE_ERROR * self.pitch) ** 2 + missed * each_missed
-        rest = gaps - missed * self.pitch
-        apart = (1 - touching) * normal(rest, usual, np.sqrt(variance + spread**2))
-        return MISSED**missed * (apart + touching * normal(rest, 0, np.sqrt(variance)))
+        # Rings that are missed together are often touching or fused.
+        together = [(1.0, 0)] if missed < 2 else [(1 - MISSED_JOINED, 0), (MISSED_JOINED, 1)]
+        density = np.zeros((len(self.pitch), len(gaps)))
+        for share, closed in together:
+            rest = gaps - missed * self.pitch + closed * self.gap
+            density += share * (1 - touching) * normal(rest, usual, np.sqrt(variance + spread**2))
+            density += share * touching * normal(rest, 0, np.sqrt(variance))
+        return density * (1, MISSED, MISSED * MISSED_AGAIN)[missed]
 
 
 def normal(value: Array, mean: Array | float, deviation: Array | float) -> Array:

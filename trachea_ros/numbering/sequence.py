@@ -29,7 +29,7 @@ _ANY_WIDTH = 0.6
 """The density of a width's logarithm, when nothing is known of the part."""
 _CLASS_DOUBT = 0.01
 _HYOID, _WRONG_CLICK = 0.02, 1e-4
-_FUSED_THOUGH_SELECTED = 0.05
+_FUSED_THOUGH_SELECTED = 0.02
 """What the operator's word, that a part is the CC, leaves of the chance that it holds T1 too."""
 
 
@@ -121,10 +121,11 @@ class _Chains:
         start, end, tc_share, odds, start_seen, end_seen = np.array(units, float).T
         self._start, self._end, self._width = start, end, end - start
         self._whole, single = start_seen * end_seen > 0, self._members.sum(1) == 1
+        self._width_error = priors.FAINT_WIDTH_ERROR / (1 + odds)
         tc_share = np.clip(tc_share, _CLASS_DOUBT, 1 - _CLASS_DOUBT)
 
         as_ring = odds * (1 - tc_share)
-        self._rings = [as_ring * fit for fit in self._ring_fits(parts, single, end_seen)]
+        self._rings = [as_ring * fit for fit in self._ring_fits(parts, single)]
         """By how many rings a unit holds, from one."""
         self._cricoids = [as_ring * single * fit for fit in self._cricoid_fits()]
         """By how many rings are fused to the CC, from none."""
@@ -199,20 +200,18 @@ class _Chains:
         alone, *with_rings = self._cricoids
         return [alone * self._rest_after_cc, *(fused * fit * self._rest for fit in with_rings)]
 
-    def _ring_fits(self, parts: Sequence[Part], single: Array, end_seen: Array) -> list[Array]:
+    def _ring_fits(self, parts: Sequence[Part], single: Array) -> list[Array]:
         sizes = self._sizes
         ring = sizes.ring, priors.RING_SPREAD
         one = self._fit(*ring)
         fused = [
             priors.FUSED**n * self._fit_fused(ring, n, sizes.gap) for n in range(1, _MOST_FUSED)
         ]
-        # What shows of fused rings that run out of the picture may be just the first of them.
-        first_only = (1 - end_seen) * longer_than(self._width / 1.3, *ring)
-        alone = one + priors.HALF_SEEN * self._fit(0.45 * sizes.ring, 0.3) + first_only * sum(fused)
+        alone = one + priors.HALF_SEEN * self._fit(0.45 * sizes.ring, 0.3)
         shares = np.array([part.end - part.start for part in parts]) / self._width[:, None]
         halves = np.where(self._members, normal(np.log(shares / 0.42), 0, 0.25) / _ANY_WIDTH, 1)
         forked = priors.FORKED * one * halves.prod(1)
-        return [np.where(single, alone, forked), *(single * (1 - first_only) * f for f in fused)]
+        return [np.where(single, alone, forked), *(single * f for f in fused)]
 
     def _cricoid_fits(self) -> list[Array]:
         cricoid, gap = (
@@ -230,8 +229,10 @@ class _Chains:
     def _fit(self, typical: Array, spread: Array | float) -> Array:
         """How much likelier each unit's width is as this part than as anything."""
         spread = np.hypot(spread, priors.EDGE_ERROR * self._sizes.pitch / typical)
+        spread = np.hypot(spread, self._width_error)
         fits = normal(np.log(self._width / typical), 0, spread) / _ANY_WIDTH
-        fits[:, ~self._whole] = 2 * longer_than(self._width[~self._whole], typical, spread)
+        cut = ~self._whole
+        fits[:, cut] = 2 * longer_than(self._width[cut], typical, spread[:, cut])
         return fits
 
 

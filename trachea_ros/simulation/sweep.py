@@ -37,8 +37,8 @@ class Sweep:
         leg_s = (bottom - top) / rng.uniform(8, 22)
         self._times = np.cumsum([0, 0.5, leg_s, 0.4, leg_s, 0.3])
         self._places = np.array([top, top, bottom, bottom, top, top])
-        self.ordinary = airway.is_ordinary(bottom + half_mm)
-        """No cartilage that comes into view is fused, touching, forked or invisible."""
+        self.ordinary = domain != "disturbed" and airway.is_ordinary(bottom + half_mm)
+        """The probe stays on, and meets no fused, touching, forked or invisible cartilage."""
         self.duration = float(self._times[-1])
         unsteady = 2 if wild else 1
         self._tremor = Wander(rng, 0.3 * unsteady, 0.5, 4)

@@ -32,6 +32,17 @@ class Example:
     def without_trachea(cls, picture: Array) -> "Example":
         return cls(picture, np.zeros_like(picture), np.zeros_like(picture))
 
+    def stretched(self, factor: float) -> "Example":
+        """Along the neck."""
+        rows, columns = self.picture.shape
+        size = round(factor * columns), rows
+        bodies, masks = (
+            cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT)
+            for image in (self.bodies, self.masks)
+        )
+        picture, air = cv2.resize(self.picture, size), self.air * (size[0] / columns, 1, 1)
+        return replace(self, picture=picture, bodies=bodies, masks=masks, air=air)
+
     def padded(self, top: int, bottom: int, left: int, right: int) -> "Example":
         images = (
             cv2.copyMakeBorder(image, top, bottom, left, right, cv2.BORDER_CONSTANT)

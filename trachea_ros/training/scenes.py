@@ -14,12 +14,14 @@ from trachea_ros.simulation.neck import Neck
 from trachea_ros.simulation.scanner import Scanner
 from trachea_ros.simulation.strip import Strip
 from trachea_ros.simulation.sweep import in_air
-from trachea_ros.simulation.view import ASIDE_ABOVE, MIDLINE_BELOW, View
+from trachea_ros.simulation.view import MIDLINE_BELOW, View
 from trachea_ros.training.example import UNKNOWN, Example
 
 _SLIDE_MM = 9
 """How far each way the views of one scene lie from its middle."""
 _FAINTEST = 0.38
+_AIR_HIDDEN_ASIDE, _NOTHING_SHOWS_ABOVE = 0.55, 0.85
+"""Values of `View.aside`."""
 _AIR_SHOWS_ABOVE, _AIR_HIDDEN_BELOW = 0.17, 0.09
 
 
@@ -35,7 +37,7 @@ class NeckScene:
         cls, rng: np.random.Generator, input_px: tuple[int, int], stills: Sequence[Array]
     ) -> "NeckScene":
         airway = Airway.draw(rng, uneven=rng.uniform(1, 1.9))
-        if rng.random() < 0.07:
+        if rng.random() < 0.1:
             # In many real pictures the air line is plain and no ring can be made out.
             rings = [replace(ring, contrast=0.0) for ring in airway.cartilages[2:]]
             airway = replace(airway, cartilages=[*airway.cartilages[:2], *rings])
@@ -50,8 +52,7 @@ class NeckScene:
         return cls(neck, round(width_mm / mm_per_px))
 
     def example(self, rng: np.random.Generator, wild: bool) -> Example:
-        neck, look = self.neck, rng.random()
-        beside = look < 0.05
+        neck, aside = self.neck, rng.random() if rng.random() < 0.25 else 0.0
         view = View(
             neck,
             self.columns,
@@ -59,19 +60,25 @@ class NeckScene:
             at_mm=float(np.mean(neck.strip.span_mm)) + rng.uniform(-1, 1) * _SLIDE_MM,
             tilt=rng.normal(0, 0.05),
             sink_mm=rng.uniform(-1, 2),
-            aside=rng.uniform(ASIDE_ABOVE + 0.15, 1)
-            if beside
-            else (look > 0.8) * rng.random() * MIDLINE_BELOW,
+            aside=aside,
         )
-        brightness = view.brightness()
-        example = Example.without_trachea(brightness) if beside else self._truth(view, brightness)
+        brightness, astray = view.brightness(), np.zeros((1, self.columns), "f4")
+        if not aside and rng.random() < 0.3:
+            # A real wall leaves the plane here and there, which breaks up its line.
+            astray = smooth_field(rng, astray.shape, rng.uniform(2, 9) / neck.mm_per_px, 9)
+            astray = np.clip(astray + rng.uniform(-0.3, 0.4), 0, 1) * rng.uniform(0.5, 0.9)
+            brightness += astray * (view.cut(neck.aside) - brightness)
+        example = Example.without_trachea(brightness)
+        if aside < _NOTHING_SHOWS_ABOVE:
+            example = self._truth(view, brightness, aside + astray[0])
         if rng.random() < 0.1 and len(brightness) * neck.mm_per_px > 22:
             example = _curve(example, rng.uniform(35, 110) / neck.mm_per_px)
         middles = [np.array([c.middle, c.mucosa + c.thickness / 2]) for c in neck.airway.cartilages]
         centres = view.to_pixel(np.array([(x, neck.airway.air(x) - up) for x, up in middles[:7]]))
         return _display(rng, example, wild, list(centres))
 
-    def _truth(self, view: View, brightness: Array) -> Example:
+    def _truth(self, view: View, brightness: Array, aside: Array) -> Example:
+        """`aside` is for each column. Beside the midline, the air line does not count as seen."""
         neck, shapes = self.neck, np.zeros(256, np.uint8)
         for group in neck.airway.visible_groups():
             shapes[group] = group[0]
@@ -80,8 +87,11 @@ class NeckScene:
             for parts in (neck.bodies, neck.labels)
         )
         x, echo = neck.strip.x[0, ::2], neck.air_echo[0, ::2]
-        shows = np.select([echo > _AIR_SHOWS_ABOVE, echo < _AIR_HIDDEN_BELOW], [1, 0], UNKNOWN)
         points = view.to_pixel(np.column_stack([x, neck.air_depth[0, ::2]]))
+        aside = np.interp(points[:, 0], np.arange(self.columns), aside)
+        plain = (echo * (1 - aside) > _AIR_SHOWS_ABOVE) & (aside < MIDLINE_BELOW)
+        hidden = (echo * (1 - aside) < _AIR_HIDDEN_BELOW) | (aside > _AIR_HIDDEN_ASIDE)
+        shows = np.select([plain, hidden], [1, 0], UNKNOWN)
         inside = (x > 0) & (points >= 0).all(1) & (points < view.shape[::-1]).all(1)
         return Example(brightness, bodies, masks, np.column_stack([points, shows])[inside])
 
@@ -147,6 +157,10 @@ def _display(
         brightness = brightness * (1 + rng.uniform(0, 0.22) * grain)
     scanner = Scanner(rng, (rows, columns), wild, of_interest)
     picture, focus = scanner.display(rng, brightness), rng.random()
+    if wild and rng.random() < 0.15:
+        # So much gain that the wall and the air line are one white band.
+        brightest = np.percentile(picture[::4, ::4], rng.uniform(65, 92))
+        picture = cv2.convertScaleAbs(picture, alpha=255 / max(float(brightest), 60))
     if focus < 0.2:
         picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.5, 1.2))
     elif focus < 0.4:
@@ -154,6 +168,8 @@ def _display(
         picture = cv2.addWeighted(picture, 1 + sharpen, cv2.blur(picture, (5, 5)), -sharpen, 0)
     bodies, masks = (np.asarray(image, np.uint8) for image in (example.bodies, example.masks))
     example = Example(picture, bodies, masks, example.air)
+    if rng.random() < 0.35:
+        example = example.stretched(log_uniform(rng, 0.72, 1.3))
     if rng.random() < 0.3:
         margins = (rng.random(4) ** 2 * 0.2 * rows).astype(int).tolist()
         example = example.padded(*margins)

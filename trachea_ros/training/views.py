@@ -13,7 +13,7 @@ from trachea_ros.training.example import to_arrays
 from trachea_ros.training.scenes import NeckScene, draw_negative
 from trachea_ros.training.stills import LabelledStills
 
-_NEGATIVES, _WILD = 0.2, 0.6
+_NEGATIVES, _WILD = 0.17, 0.6
 _WHOLE_EVERY, _BAND = 4, 2 / 3
 """Most of a picture is empty airway, so only every fourth batch has all its rows."""
 
