@@ -9,7 +9,7 @@ def generate_launch_description():
         "robot_ip": ("", "The real arm's address. Without it, nothing connects to an arm."),
         "namespace": ("", "For the grabber and our nodes. The arm's driver stays at the root."),
         "rviz": ("true", "Start RViz."),
-        "view": ("false", "Show each overlay in rqt_image_view, where a click selects the tip."),
+        "view": ("false", "Show each overlay in rqt_image_view, where a click selects."),
         "record": ("", "A new folder for a bag of all that reproduces the run."),
     }
     return planned_launch("bringup", arguments)

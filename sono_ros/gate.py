@@ -24,6 +24,10 @@ _RIM = 0.1
 _PATCHY_ABOVE = 0.3
 """The share of a change's spread that is left after averaging 8x8 blocks. Live speckle changes in
 patches, and leaves 0.39 or more. A grabber's noise leaves 0.12, or 0.22 after JPEG."""
+_ROUNDING_LEVELS = 0.8
+"""The gray levels by which JPEG's rounding moves whole blocks."""
+_GROWS_ABOVE = 1.35
+"""Tissue changes more in a long time than from one frame to the next. Noise changes as much."""
 _MOVED_M = 0.002
 
 
@@ -130,7 +134,7 @@ class FrameGate:
         ):
             self._stuck = ""
             return ""
-        if all(_patchiness(sample, last) < _PATCHY_ABOVE for sample in earlier):
+        if all(_is_noise(sample, self._recent[-2], last) for sample in earlier):
             return "the scanner is frozen: only the grabber's noise changes"
         # The picture may lag behind the pose, so a move must be old enough to have shown.
         for name, start, end in zip(("probe", "needle"), first.poses, middle.poses, strict=True):
@@ -169,14 +173,20 @@ def _is_still(first: _Sample, last: _Sample) -> bool:
     """Neither has the whole picture moved, nor anything in it. Identical ones prove nothing."""
     change = cv2.blur(cv2.subtract(last.overview, first.overview, dtype=cv2.CV_32F), (3, 3))
     spread, contrast = (cv2.meanStdDev(image)[1][0, 0] for image in (change, last.overview))
-    return bool(0 < spread < 0.15 * contrast and cv2.norm(change, cv2.NORM_INF) < 7 * spread)
+    largest = cv2.norm(change, cv2.NORM_INF)
+    return bool(0 < spread < 0.15 * contrast and largest < 7 * spread + _ROUNDING_LEVELS)
 
 
-def _patchiness(first: _Sample, last: _Sample) -> float:
+def _is_noise(first: _Sample, previous: _Sample, last: _Sample) -> bool:
+    (in_pixels, in_blocks), (_, lately) = _change(first, last), _change(previous, last)
+    of_noise = max(_PATCHY_ABOVE * in_pixels, _ROUNDING_LEVELS)
+    return in_blocks < min(of_noise, _GROWS_ABOVE * lately)
+
+
+def _change(first: _Sample, last: _Sample) -> tuple[float, float]:
+    """The standard deviation of the difference: of its pixels, and of its 8x8 blocks."""
     change = cv2.subtract(last.patches, first.patches, dtype=cv2.CV_32F)
     # An analogue line's brightness flickers as a whole.
     change -= change.mean(1, keepdims=True)
-    blocks = cv2.resize(
-        change, [-(-n // 8) for n in change.shape[::-1]], None, 0, 0, cv2.INTER_AREA
-    )
-    return float(blocks.std() / change.std()) if change.any() else 1.0
+    size = [-(-side // 8) for side in change.shape[::-1]]
+    return float(change.std()), float(cv2.resize(change, size, interpolation=cv2.INTER_AREA).std())

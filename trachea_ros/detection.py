@@ -1,5 +1,6 @@
 """The detector's raw outputs, as cartilages and an air line. Places are in shares of the area."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -46,8 +47,8 @@ class Sighting:
     """From left to right."""
     air_line: Array = field(default_factory=lambda: np.zeros((0, 2)))
     """(n, 2) points from left to right, where the air-mucosa line is seen."""
-    midline: float | None = None
-    """From a model that gives no air line: the probability that the probe is on the midline."""
+    midline: float = -math.inf
+    """The logit that the probe is on the midline, where the air line is at its plainest."""
 
 
 def read_with_air_line(candidates: Array, maps: Array, size: tuple[int, int]) -> Sighting:
@@ -59,7 +60,9 @@ def read_with_air_line(candidates: Array, maps: Array, size: tuple[int, int]) ->
     if len(airway) < _SHORTEST_AIRWAY * maps.shape[2]:
         return Sighting([])
     on_airway = _suppress(candidates, size, airway)
-    return Sighting([_describe(*c, maps, size) for c in on_airway], airway[seen] / size)
+    detections = [_describe(*found, maps, size) for found in on_airway]
+    # Shadows hide parts of the line, so its better part is judged.
+    return Sighting(detections, airway[seen > 0] / size, float(np.percentile(seen, 75)))
 
 
 def read_with_view(candidates: Array, view: Array, size: tuple[int, int]) -> Sighting:
@@ -68,11 +71,11 @@ def read_with_view(candidates: Array, view: Array, size: tuple[int, int]) -> Sig
     detections = [
         Detection(box / (size * 2), score, tc, box[1] / size[1]) for box, score, tc in found
     ]
-    return Sighting(detections, midline=float(0.5 + 0.5 * np.tanh(view[1] / 2)))
+    return Sighting(detections, midline=float(view[1]))
 
 
 def _trace_airway(maps: Array) -> tuple[Array, Array]:
-    """The airway's front in px, in each column of cells that has one, and whether it is seen."""
+    """The airway's front in px, in each column of cells with one, and the logit that it shows."""
     logits = maps[AIR_LOGIT].astype(float)
     top = np.maximum(logits.max(0), 0)
     odds = np.exp(logits - top)
@@ -81,7 +84,7 @@ def _trace_airway(maps: Array) -> tuple[Array, Array]:
     columns = np.flatnonzero(near_best.sum(0) > 0.5 * (odds.sum(0) + np.exp(-top)))
     share = (near_best / near_best.sum(0))[:, columns]
     depths = (share * (rows + 0.5 + maps[AIR_OFFSET][:, columns])).sum(0)
-    seen = (share * maps[AIR_SEEN][:, columns]).sum(0) > 0
+    seen = (share * maps[AIR_SEEN][:, columns]).sum(0)
     return STRIDE * np.column_stack([columns + 0.5, depths]), seen
 
 

@@ -25,7 +25,9 @@ from trachea_ros.numbering.identities import Cartilage, Identities
 from trachea_ros.numbering.slide import Slide
 from trachea_ros.params import Params
 
-_ON_MIDLINE_ABOVE = 0.7
+_LEAST_MIDLINE, _PLAIN_MIDLINE, _MIDLINE_DROP, _MIDLINE_FADING = 1.0, 5.0, 1.5, 0.005
+"""Logits. A faint neck on its midline looks like a clear one beside it, so each neck is also held
+to its own best, which fades by a little each frame."""
 _AREA_MARGIN = 0.01
 
 
@@ -72,6 +74,7 @@ class Tracker:
         if self.key_frames:
             self.key_frames.reset()
         self._areas, self._slide = AreaKeeper(_AREA_MARGIN), Slide()
+        self._best_midline = 0.0
         self._seen: _Seen | None = None
         self._estimate: Estimate | None = None
         self._selected = None
@@ -131,6 +134,8 @@ class Tracker:
             gray, picture = self._cut(frame, area)
             self._slide.start_from(picture.area)
         sighting = self._engine.detect(picture)
+        best = self._best_midline - _MIDLINE_FADING if shift_px is not None else 0.0
+        self._best_midline = max(best, min(sighting.midline, _PLAIN_MIDLINE))
         self._identities.add_frame(sighting.detections, area, shift_px)
         return _Seen(area, gray, picture, sighting, plane)
 
@@ -201,8 +206,7 @@ class Tracker:
         if any(by_label[n].detection.is_cut for n in (label, label + 1) if n > CC):
             return None, f"no site: {self.params.site} is at the picture's side"
         site = gauge.site(by_label[label], by_label[label + 1], sighting.air_line)
-        if sighting.midline is None and site.air_pixel is None:
-            return None, "no site: no air line is seen there, so the probe may be off the midline"
-        if sighting.midline is not None and sighting.midline < _ON_MIDLINE_ABOVE:
-            return None, "no site: the probe is off the midline"
+        hidden = self._engine.size.air_line and site.air_pixel is None
+        if hidden or sighting.midline < max(_LEAST_MIDLINE, self._best_midline - _MIDLINE_DROP):
+            return None, "no site: the air line is faint, so the probe may be off the midline"
         return site, ""

@@ -1,4 +1,4 @@
-# The shipped model's recipe. For another detector, copy it and name yolov10n or yolo11n.
+# The paper's detector. For another detector, copy it and name yolov10n or yolo11n.
 architecture:
   detector: yolov8n
   width_px: 192

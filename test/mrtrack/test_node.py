@@ -114,7 +114,9 @@ def test_it_matches_each_publisher_of_compressed_images_in_turn(params, clip):
                 )
             )
             node.spin_for(0.5)
-            for image in clip.images[3 * number : 3 * number + 3]:
+            # Each change of publisher is a gap, after which the needle has to be found again.
+            for image in clip.images[30 * number : 30 * number + 30]:
+                node.spin_for(0.025)
                 data = cv2.imencode(".jpg", image)[1].tobytes()
                 message = CompressedImage(header=now(node), format="jpeg", data=data)
                 scanner.publish(message)

@@ -47,6 +47,12 @@ def test_it_moves_only_while_fresh_results_come(clip, tmp_path, pytestconfig):
                     commands.clear(), tips.clear()
             return max(math.hypot(*(getattr(c.twist.linear, a) for a in "xyz")) for c in commands)
 
+        stray = node.create_publisher(PoseStamped, "mrtrack/tip_world", 1)
+
+        def with_a_stray_tip():
+            stray.publish(pose_message(np.eye(4), now(node).stamp, "elsewhere"))
+            return next(images)
+
         try:
             node.connect()
             node.wait_until(lambda: commands)
@@ -56,6 +62,8 @@ def test_it_moves_only_while_fresh_results_come(clip, tmp_path, pytestconfig):
             frozen = next(images)
             assert top_speed(lambda: frozen) == 0
             assert top_speed(lambda: next(images), "elsewhere") == 0
+            assert not tips
+            assert top_speed(with_a_stray_tip, "elsewhere") == 0
             assert tips
             assert top_speed(lambda: next(images)) > 0
             node.stop()

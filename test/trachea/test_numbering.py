@@ -79,8 +79,8 @@ def test_weaker_evidence_gives_a_lower_posterior_and_then_no_number():
         parts = [THYROID._replace(odds=odds), CRICOID, T1, T2]
         return number(parts, px_per_mm=1).posteriors.get(3, 0)
 
-    assert 1 > posterior(1000) > posterior(100) >= LEAST_POSTERIOR
-    assert posterior(0.5) == 0
+    assert 1 > posterior(1000) > posterior(10) >= LEAST_POSTERIOR
+    assert posterior(0.2) == 0
 
 
 def test_a_tc_on_the_wrong_side_drops_the_numbers():

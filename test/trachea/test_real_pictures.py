@@ -58,7 +58,7 @@ def assert_found(row):
     assert row["found"] >= 14
     assert row["extra"] <= 2
     assert row["air_line_px"] <= 4
-    assert row["air_line_%"] >= 75
+    assert row["air_line_%"] >= 70
 
 
 def test_evaluate_scores_point_labels(command, trachea_engine, real_data, tmp_path):

@@ -22,7 +22,7 @@ FAINT_WIDTH_ERROR = 0.5
 """That of a length's logarithm, for each unit of the chance that the part is not real."""
 
 # How often each thing happens to a cartilage, in the neck or in the detector.
-MISSED, FUSED, FORKED, HALF_SEEN, TOUCHING = 0.05, 0.035, 0.025, 0.01, 0.08
+INVISIBLE, FUSED, FORKED, HALF_SEEN, TOUCHING = 0.025, 0.035, 0.025, 0.01, 0.08
 MISSED_AGAIN, MISSED_JOINED = 0.15, 0.3
 """What hides one ring may hide the next. Of two that are missed, those without a gap."""
 CC_FUSED, CC_TOUCHING = 0.1, 0.12
@@ -79,7 +79,7 @@ class RingSizes:
         return length, np.sqrt(variance) / length
 
     def gap_density(self, gaps: Array, missed: int, after_cricoid: bool = False) -> Array:
-        """Of a row of `gaps`, and of there being `missed` rings in them."""
+        """Of a row of `gaps`, if `missed` rings are in them."""
         usual, spread, touching = self.gap, GAP_SPREAD * self.gap, TOUCHING
         if after_cricoid:
             usual, spread = (mm * self.px_per_mm for mm in FIRST_GAP_MM)
@@ -93,7 +93,7 @@ class RingSizes:
             rest = gaps - missed * self.pitch + closed * self.gap
             density += share * (1 - touching) * normal(rest, usual, np.sqrt(variance + spread**2))
             density += share * touching * normal(rest, 0, np.sqrt(variance))
-        return density * (1, MISSED, MISSED * MISSED_AGAIN)[missed]
+        return density
 
 
 def normal(value: Array, mean: Array | float, deviation: Array | float) -> Array:

@@ -4,8 +4,8 @@ A reading of the detected parts is a chain that runs caudally. Each link steps o
 may hide rings, to a part that is one ring, several fused, half of a forked one, or unexplained. A
 part that the chain leaves out is false. A reading's weight is the product of its parts' odds of
 being real and of how well their lengths and gaps fit `priors.py`. All readings are summed, in
-both directions and for every ring size, by the forward-backward algorithm. Readings with no
-anchor, or with an unexplained link, give no number, and so count against every number.
+both directions and for every ring size, by the forward-backward algorithm. Readings that lack
+a CC, or have an unexplained link, give no number, and so count against every number.
 """
 
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _OVERLAP = 0.3
 """Of the narrower of two neighbours, the most that the detector lets them share."""
 _ANY_WIDTH = 0.6
 """The density of a width's logarithm, when nothing is known of the part."""
-_CLASS_DOUBT = 0.01
+_CLASS_DOUBT, _LIKELY_TC, _EACH_WAY = 0.01, 0.6, 0.5
 _HYOID, _WRONG_CLICK = 0.02, 1e-4
 _FUSED_THOUGH_SELECTED = 0.02
 """What the operator's word, that a part is the CC, leaves of the chance that it holds T1 too."""
@@ -75,7 +75,7 @@ def number(
         return Numbering(cranial_left=cranial_side != "right", reason=reason)
     sizes = RingSizes.around(float(np.median([p.end - p.start for p in parts])), px_per_mm)
     chains = {True: _Chains(parts, sizes), False: _Chains([p.mirrored() for p in parts], sizes)}
-    total = sum(chain.weight(chain.after_tc) + chain.unanchored / 2 for chain in chains.values())
+    total = sum(chain.weight(chain.after_tc) + _EACH_WAY * chain.unanchored for chain in chains.values())
     if cricoid_at is not None:
         left = cranial_side != "right"
         entry = chains[left].after_click(cricoid_at if left else -cricoid_at)
@@ -83,6 +83,9 @@ def number(
     else:
         left = max(chains, key=lambda side: chains[side].weight(chains[side].after_tc))
         entry = chains[left].after_tc
+        # A faint TC need only be likely: readings that take it for false can have the same CC.
+        if chains[left].weight(entry) > _LIKELY_TC * total:
+            entry = entry._replace(alone=_EACH_WAY)
     posteriors = chains[left].label_weights(entry) / total
     sure = {int(n): int(label) for n, label in np.argwhere(posteriors >= LEAST_POSTERIOR)}
     if not sure and selected:
@@ -137,8 +140,11 @@ class _Chains:
         )
         # A gap's density counts against that of a part which may start anywhere within its width.
         gaps, widths = start[self._to] - end[self._from], self._width[self._to]
+        # The fainter the parts that were found, the more will have been missed.
+        missed = priors.INVISIBLE + float(np.mean([1 / (1 + p.odds) for p in parts if p.odds > 1] or [0.5]))
+        misses = 1, missed, missed * max(missed, priors.MISSED_AGAIN)
         self._steps, self._first_steps = (
-            [widths * sizes.gap_density(gaps, n, first) for n in range(_MOST_MISSED + 1)]
+            [chance * widths * sizes.gap_density(gaps, n, first) for n, chance in enumerate(misses)]
             for first in (False, True)
         )
         any_gap = widths * np.exp(-np.abs(gaps) / (2 * sizes.pitch)) / (2 * sizes.pitch)
@@ -157,7 +163,7 @@ class _Chains:
         (typical, spread), length = sizes.part(priors.MEMBRANE_MM), np.maximum(gaps, 1e-3)
         membrane = widths * normal(np.log(length / typical), 0, spread) / length
         self.after_tc = _Entry(thyroid[:, self._from] * membrane)
-        without_cc = priors.MISSED * (any_gap * (any_ring * rest)[:, self._to]) @ self._leaving
+        without_cc = missed * (any_gap * (any_ring * rest)[:, self._to]) @ self._leaving
         starts = (any_ring + unexplained) * rest + sum(self._from_cricoid(1))
         self.unanchored = 1 + float((sizes.chance * (starts + thyroid * (1 + without_cc))).sum())
         """The weight of the readings that lack a TC, or the CC after it."""

@@ -6,13 +6,14 @@ from typing import Literal
 import numpy as np
 
 from sono_ros.arrays import Array
-from sono_ros.simulation.noise import Wander
+from sono_ros.simulation.noise import Wander, smooth_field
 from sono_ros.simulation.tissue import speckle
 from trachea_ros.simulation.anatomy import Airway
 from trachea_ros.simulation.neck import Neck
 from trachea_ros.simulation.scanner import Scanner
 from trachea_ros.simulation.view import View
 
+_PATCH_MM = 2.0
 Domain = Literal["controlled", "wild", "disturbed"]
 """Clean; as found on the web; wild, with a lifted probe, a jump and a stray from the midline."""
 
@@ -73,11 +74,13 @@ class Sweep:
         return self.render_view(self.view(seconds), seconds)
 
     def render_view(self, view: View | None, seconds: float) -> Array:
-        """Part of the speckle changes from frame to frame, as the plane never stays the same."""
+        """The plane never stays quite the same, so speckle and patches of it change each frame."""
         rng = np.random.default_rng([self._seed, round(seconds * 1e4)])
         if not view:
             return self._scanner.display(rng, in_air(*self._speckle.shape))
         flicker = np.roll(self._speckle, rng.integers(self._speckle.shape).tolist(), (0, 1))
+        patch_px = _PATCH_MM / self.neck.mm_per_px
+        flicker += 0.6 * smooth_field(rng, flicker.shape, patch_px, patch_px / 2)
         return self._scanner.display(rng, view.brightness() * (1 + self._flicker * flicker))
 
 

@@ -1,5 +1,6 @@
 """A training picture with its truth, and the arrays that the losses take."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 import cv2
@@ -103,7 +104,7 @@ def _choose_band(
 
 
 def _shadow(mask: Array, corners: Array, zoom: Array, last_row: float) -> tuple[float, ...]:
-    """Whether there is one, and then the three values of `SHADOW_END`."""
+    """Whether there is one, and `SHADOW_END`, which is NaN if it ends below `last_row`."""
     shadow = mask[corners[1, 1] : round(last_row)]
     length = int(shadow.any(1).sum())
     if length * zoom[1] < _SHORTEST_SHADOW_PX:
@@ -113,6 +114,8 @@ def _shadow(mask: Array, corners: Array, zoom: Array, last_row: float) -> tuple[
     columns, half_height = np.flatnonzero(shadow[row]), (corners[1, 1] - corners[0, 1]) / 2
     edges = np.array([columns[0], columns[-1] + 1]) if len(columns) else corners[:, 0]
     drift = (edges - corners[:, 0]) * (length + half_height) / (row + half_height)
+    if mask[round(last_row) :].any():
+        return 1, math.nan, math.nan, math.nan
     return 1, *(drift * zoom[0] / STRIDE), np.log(length * zoom[1] / STRIDE)
 
 

@@ -14,8 +14,8 @@ from trachea_ros.training.scenes import NeckScene, draw_negative
 from trachea_ros.training.stills import LabelledStills
 
 _NEGATIVES, _WILD = 0.17, 0.6
-_WHOLE_EVERY, _BAND = 4, 2 / 3
-"""Most of a picture is empty airway, so only every fourth batch has all its rows."""
+_WHOLE_EVERY, _BAND = 2, 2 / 3
+"""Most of a picture is empty airway, so only every other batch has all its rows."""
 
 
 class Views:
