@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -58,20 +58,31 @@ _StrictLoader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: nod
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    """The `name: value` lines of a file. Raises SonoError if it is broken or too large."""
+    content = _parse(path, yaml.load)
+    if not isinstance(content, dict):
+        raise SonoError(f"{path} should hold `name: value` lines.")
+    return content
+
+
+def read_yaml_nodes(path: Path) -> yaml.Node | None:
+    """As `read_yaml`, for a file that another program reads: its values stay text."""
+    nodes: yaml.Node | None = _parse(path, yaml.compose)
+    return nodes
+
+
+def _parse(path: Path, parser: Callable[[bytes, type[_StrictLoader]], Any]) -> Any:
     try:
         with path.open("rb") as stream:
             data = stream.read(_LARGEST_BYTES + 1)
         if len(data) > _LARGEST_BYTES:
             raise SonoError(f"{path} is larger than {_LARGEST_BYTES // 10**6} MB.")
         _check_extent(data, path)
-        content = yaml.load(data, _StrictLoader)
+        return parser(data, _StrictLoader)
     except OSError as error:
         raise SonoError(f"Cannot read {path}: {error.strerror}.") from error
     except (yaml.YAMLError, ValueError) as error:
         raise SonoError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(content, dict):
-        raise SonoError(f"{path} should hold `name: value` lines.")
-    return content
 
 
 def _check_extent(data: bytes, path: Path) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from sono_ros.settings import read_yaml
+from sono_ros.settings import read_yaml_nodes
 
 
 def for_any_namespace(arguments: Sequence[str], node: str, scratch: Path) -> list[str]:
@@ -17,10 +17,11 @@ def for_any_namespace(arguments: Sequence[str], node: str, scratch: Path) -> lis
     changed = list(arguments)
     for place, (option, name) in enumerate(pairwise(arguments), 1):
         if option == "--params-file" and Path(name).is_file():
-            content = read_yaml(Path(name))
-            own = [key for key in content if str(key).rsplit("/", 1)[-1] == node]
-            if len(own) == 1 and own[0] in (node, f"/{node}"):
-                copy = {f"/**/{node}" if key in own else key: part for key, part in content.items()}
+            content = read_yaml_nodes(Path(name))
+            sections = content.value if isinstance(content, yaml.MappingNode) else []
+            own = [key for key, _ in sections if str(key.value).rsplit("/", 1)[-1] == node]
+            if content and len(own) == 1 and own[0].value in (node, f"/{node}"):
+                own[0].value = f"/**/{node}"
                 changed[place] = str(path := scratch / f"{place}.yaml")
-                path.write_text(yaml.safe_dump(copy, sort_keys=False, allow_unicode=True), "utf-8")
+                path.write_text(yaml.serialize(content, allow_unicode=True), "utf-8")
     return changed

@@ -104,7 +104,9 @@ def test_a_best_effort_publisher_whose_frames_never_come_is_told_the_cure(case):
 
 
 def test_a_parameter_file_that_names_the_node_holds_in_a_namespace(case, tmp_path):
-    (tmp_path / "p.yaml").write_text(yaml.safe_dump({case.name: {"ros__parameters": case.params}}))
+    # launch_ros writes an array as a Python tuple, which ROS reads as a list.
+    params = case.params | {"roi": (0, 0, *next(case.images).shape[::-1])}
+    (tmp_path / "p.yaml").write_text(yaml.dump({case.name: {"ros__parameters": params}}))
     module = [sys.executable, "-m", f"{case.name}_ros.ros.node"]
     program = [*module, "--ros-args", "--params-file", str(tmp_path / "p.yaml")]
     with Harness(case.name, {}, program=program) as node:

@@ -75,7 +75,9 @@ def number(
         return Numbering(cranial_left=cranial_side != "right", reason=reason)
     sizes = RingSizes.around(float(np.median([p.end - p.start for p in parts])), px_per_mm)
     chains = {True: _Chains(parts, sizes), False: _Chains([p.mirrored() for p in parts], sizes)}
-    total = sum(chain.weight(chain.after_tc) + _EACH_WAY * chain.unanchored for chain in chains.values())
+    total = sum(
+        chain.weight(chain.after_tc) + _EACH_WAY * chain.unanchored for chain in chains.values()
+    )
     if cricoid_at is not None:
         left = cranial_side != "right"
         entry = chains[left].after_click(cricoid_at if left else -cricoid_at)
@@ -141,7 +143,9 @@ class _Chains:
         # A gap's density counts against that of a part which may start anywhere within its width.
         gaps, widths = start[self._to] - end[self._from], self._width[self._to]
         # The fainter the parts that were found, the more will have been missed.
-        missed = priors.INVISIBLE + float(np.mean([1 / (1 + p.odds) for p in parts if p.odds > 1] or [0.5]))
+        missed = priors.INVISIBLE + float(
+            np.mean([1 / (1 + p.odds) for p in parts if p.odds > 1] or [0.5])
+        )
         misses = 1, missed, missed * max(missed, priors.MISSED_AGAIN)
         self._steps, self._first_steps = (
             [chance * widths * sizes.gap_density(gaps, n, first) for n, chance in enumerate(misses)]

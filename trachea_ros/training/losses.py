@@ -37,7 +37,9 @@ def air_line_loss(maps: Tensor, air: Tensor) -> Tensor:
         share * (shows >= 0),
         reduction="sum",
     )
-    return 2 * place + ((2 * miss * (share * (shows != 0))).sum() + 3 * seen) / share.sum().clamp(min=1)
+    return 2 * place + ((2 * miss * (share * (shows != 0))).sum() + 3 * seen) / share.sum().clamp(
+        min=1
+    )
 
 
 def cartilage_loss(maps: Tensor, boxes: Tensor, traits: Tensor) -> Tensor:
@@ -52,6 +54,8 @@ def cartilage_loss(maps: Tensor, boxes: Tensor, traits: Tensor) -> Tensor:
         given = maps[picture, :, row, column]
         front = smooth_l1_loss(given[:, FRONT], wanted[:, 0], reduction="sum", beta=0.1)
         casts = cross_entropy(given[:, SHADOW_LOGIT], wanted[:, 1], reduction="sum")
-        end = smooth_l1_loss(given[:, SHADOW_END], wanted[:, 2:].nan_to_num(), reduction="none", beta=0.1)
+        end = smooth_l1_loss(
+            given[:, SHADOW_END], wanted[:, 2:].nan_to_num(), reduction="none", beta=0.1
+        )
         total = total + front + casts + 3 * (end * wanted[:, 1:2] * wanted[:, 2:].isfinite()).sum()
     return total / (4 * max(len(wanted), 1))

@@ -42,7 +42,9 @@ class NeckScene:
             rings = [replace(ring, contrast=0.0) for ring in airway.cartilages[2:]]
             airway = replace(airway, cartilages=[*airway.cartilages[:2], *rings])
         width_mm = float(np.clip(33 * np.exp(rng.normal(0, 0.3)), 15, 62))
-        at_mm = airway.cricoid.middle + rng.choice((-14, -11, -8, 0, 10, 14, 20, 34)) + rng.normal(0, 4)
+        at_mm = (
+            airway.cricoid.middle + rng.choice((-14, -11, -8, 0, 10, 14, 20, 34)) + rng.normal(0, 4)
+        )
         deepest = float(airway.air(at_mm + 0.3 * width_mm))
         depth_mm = max(width_mm * log_uniform(rng, 0.5, 1.25), deepest + rng.uniform(2, 8))
         mm_per_px = max(width_mm / input_px[0], depth_mm / input_px[1]) / rng.uniform(0.9, 1.4)
