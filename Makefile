@@ -50,5 +50,5 @@ peers: setup
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --constraint constraints.txt \
 	  opencv-contrib-python-headless av onnxruntime pillow pydantic pyyaml rich rosbags \
-	  simplejpeg tqdm
+	  simplejpeg tqdm typer
 	PYTHONPATH=. .venv-peers/bin/python benchmarks/needle_peers.py $(ARGS)

@@ -71,7 +71,11 @@ setup(
             "trachea_node = trachea_ros.ros.node:main",
             "microntracker_node = rig_ros.ros.microntracker:main",
             "sono = rig_ros.cli:main",
-        ]
+        ],
+        "sono_ros.bench": [
+            "mrtrack = rig_ros.bench.needle:run",
+            "trachea = rig_ros.bench.trachea:run",
+        ],
     },
     zip_safe=False,
 )

@@ -13,9 +13,9 @@ from mrtrack_ros.evaluation.scores import BOX_PX, score
 from mrtrack_ros.evaluation.simulated import simulated_clips
 from mrtrack_ros.evaluation.traces import trace
 from mrtrack_ros.params import Params
-from sono_ros.encodings import to_gray
-from sono_ros.memory import reuse_large_buffers
-from sono_ros.reports import report
+from sono_ros.imaging.encodings import to_gray
+from sono_ros.system.process_tuning import reuse_large_buffers
+from sono_ros.system.reports import report
 
 
 def template_match(first, tip, _):

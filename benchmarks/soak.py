@@ -4,9 +4,11 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from sono_ros.bench.film import Film
-from sono_ros.bench.live import Live
-from sono_ros.reports import report
+from rig_ros.bench.clip import BenchClip
+from rig_ros.bench.live import LiveRun
+from rig_ros.bench.nodes import NEEDLE, TRACHEA
+from rig_ros.bench.suite import measure_live
+from sono_ros.system.reports import report
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -14,6 +16,6 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, help="Also save the figures as JSON.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
-        films = [Film.simulate(node, 0, Path(work) / node) for node in ("mrtrack", "trachea")]
-    rows = Live([(film, {}) for film in films], 60 * options.minutes, parts=6).measure()
+        clips = [BenchClip.simulate(node, 0, Path(work) / node.name) for node in (NEEDLE, TRACHEA)]
+    rows = measure_live(LiveRun([(clip, {}) for clip in clips], 60 * options.minutes, parts=6))
     report(f"Simulated test seed 0, for {options.minutes:g} minutes", rows, options.out)

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from sono_ros.settings import Settings
 
 MOTION_CHANNELS = 5
-"""What `cues.py` adds to the picture when `motion` is set."""
+"""What the search window adds to the picture when `motion` is set."""
 OVERVIEW_SIZE, OVERVIEW_CHANNELS, FINDER_STRIDE = (256, 160), 3, 4
 """The finder's input: its width and height, and its channels. And the px of one output cell."""
 ATTENDED_FRAMES = 300
@@ -29,7 +29,7 @@ class Architecture(Settings):
     bank_length: int | None = Field(gt=0, description="L, in frames. null is unbounded.")
     finder: int = Field(0, ge=0, multiple_of=3, description="The finder's width. 0 is none.")
     memory: Literal["mamba", "transformer", "none"] = Field("mamba", description="For ablations.")
-    released: bool = Field(False, description="This is the authors' network, from `released/`.")
+    released: bool = Field(False, description="This is the authors' network.")
 
     @model_validator(mode="after")
     def _check_fit(self) -> "Architecture":

@@ -8,7 +8,7 @@ import numpy as np
 
 from sono_ros.arrays import Array
 from sono_ros.calibration.model import Scale
-from sono_ros.geometry import in_plane
+from sono_ros.geometry.transforms import in_plane
 
 # Out of its plane, an image says only that the tip is in the beam, and nothing of roll.
 _ELEVATION_SIGMA_M, _ROLL_SIGMA_RAD, _PITCH_SIGMA_RAD = 0.005, math.pi, 0.5

@@ -1,11 +1,16 @@
 """The needle tracker's settings."""
 
+from typing import ClassVar
+
 from pydantic import Field, field_validator
 
 from sono_ros.params import PerceptionParams, check_pixel
 
 
 class Params(PerceptionParams):
+    node: ClassVar[str] = "mrtrack"
+    click: ClassVar[str] = "select_tip"
+
     initial_tip: tuple[float, ...] = Field(
         (), description="The tip in the first frame: x, y in px. It is optional."
     )

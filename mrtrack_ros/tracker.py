@@ -6,19 +6,21 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from mrtrack_ros.engine import Engine
 from mrtrack_ros.estimate import Estimate
+from mrtrack_ros.features.search_window import window_px
+from mrtrack_ros.network.engine import Engine
 from mrtrack_ros.params import Params
-from mrtrack_ros.search import Search
-from mrtrack_ros.track import Track
-from mrtrack_ros.window import window_px
-from sono_ros.area import find_area, whole
+from mrtrack_ros.tracking.needle_pose import needle_in_plane
+from mrtrack_ros.tracking.search import Search
+from mrtrack_ros.tracking.track import Track
 from sono_ros.arrays import Array, Pixel
 from sono_ros.calibration.model import Calibration, Scale
 from sono_ros.errors import BadFrameError, SonoError
-from sono_ros.frames import Frame
-from sono_ros.gate import FrameGate
+from sono_ros.imaging.area import find_area, whole
+from sono_ros.imaging.frames import Frame
+from sono_ros.imaging.gate import FrameGate
 
+NO_NEEDLE_YET = "no needle yet"
 _IN_PLANE_M = 0.003
 _ASSUMED_INTERVAL_S = 1 / 30
 _SEARCH_AFTER_S = 0.12
@@ -35,9 +37,15 @@ _REASONS = {
 class Tracker:
     """Call `update` with every frame, in order. `select_tip` says where to start, if you know."""
 
-    def __init__(self, params: Params | None = None, engine: Engine | None = None):
+    def __init__(
+        self,
+        params: Params | None = None,
+        engine: Engine | None = None,
+        calibration: Calibration | None = None,
+    ):
+        """Trackers can share an `engine`. A `calibration` replaces the one that `params` name."""
         self.params = params or Params()
-        self.calibration = Calibration.from_params(self.params)
+        self.calibration = calibration or Calibration.from_params(self.params)
         self._engine = engine or Engine(self.params)
         self.checksum = self._engine.folder.card.sha256
         self._unaided = self._engine.can_search(self.params)
@@ -54,7 +62,7 @@ class Tracker:
     def reset(self) -> None:
         """Forget the needle and the stream."""
         self._frames, self._veto = FrameGate(self.params.roi), ""
-        self._drop("no needle yet")
+        self._drop(NO_NEEDLE_YET)
 
     def _drop(self, why: str) -> None:
         self._track: Track | None = None
@@ -73,19 +81,19 @@ class Tracker:
         """Raises BadFrameError for a frame that cannot be used. The next one can follow."""
         image, corner = frame.area(self.params.roi)
         scale, unscaled = self.calibration.scale_of(frame)
-        hint = self.calibration.needle_in_plane(frame, scale)
+        hint = needle_in_plane(self.calibration, frame, scale)
         hinted = _hinted_pixel(hint, scale, image, corner)
-        ruling = self._frames.judge(frame, scale, needle_in_view=hinted is not None)
-        if ruling.fault:
+        gate = self._frames.judge(frame, scale, needle_in_view=hinted is not None)
+        if gate.fault:
             # The operator clicked on a picture that will be gone when frames pass again.
             self._selected = None
-            return Estimate("fault", ruling.fault, track_id=self._track_id, scale=scale)
-        if ruling.repeated:
+            return Estimate("fault", gate.fault, track_id=self._track_id, scale=scale)
+        if gate.repeated:
             return replace(self._last, reason="the image is a repeat", repeated=True)
         if self._selected is not None:
             self._veto = ""
-        elif (self._track or self._search) and (ruling.restart or ruling.gap_s):
-            self._drop(ruling.restart or f"no usable frame came for {ruling.gap_s:.1f} s")
+        elif (self._track or self._search) and (gate.restart or gate.gap_s):
+            self._drop(gate.restart or f"no usable frame came for {gate.gap_s:.1f} s")
         if self._selected is None and self._is_replay(image):
             self._selected = np.array(self.params.initial_tip)
 
@@ -96,8 +104,8 @@ class Tracker:
         elif hinted is not None and self.params.auto_start and self._last.state in _WITHOUT_TIP:
             self._track, elapsed_s = self._start(image, corner, hinted, scale), 0
             # Nobody has seen a needle there. It must show itself by moving.
-            self._track.doubt()
-        elif self._track and not self._track.window.look(image):
+            self._track.mark_unconfirmed()
+        elif self._track and not self._track.window.crop(image):
             return replace(self._last, reason="the image is a repeat", repeated=True)
         self._stamp = frame.stamp
         try:
@@ -142,10 +150,10 @@ class Tracker:
         return replace(estimate, state="lost", reason=reason, pixel=None, metric=None)
 
     def _is_replay(self, image: Array) -> bool:
-        """`initial_tip` is true of one picture only. When that comes again, so does the tip."""
+        """True if this frame repeats the first one, as in a looping bag."""
         if self._opening is None or not np.array_equal(self._near_start(image), self._opening):
             return False
-        return self._track is None or self._track.window.look(image)
+        return self._track is None or self._track.window.crop(image)
 
     def _near_start(self, image: Array) -> Array:
         x, y = np.subtract(self.params.initial_tip, self.params.roi[:2] or 0).astype(int).tolist()
@@ -193,5 +201,5 @@ def _inside(pixel: Array, image: Array) -> bool:
 
 def _is_in_doubt(track: Track) -> bool:
     """A tip that seems to have stopped may be something bright that the needle has just passed."""
-    stopped = track.whereabouts.has_moved and track.whereabouts.is_resting
+    stopped = track.history.has_moved and track.history.is_resting
     return stopped or track.unseen_s > _SEARCH_AFTER_S

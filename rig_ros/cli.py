@@ -8,10 +8,11 @@ from typing import Annotated, Literal
 import typer
 
 from rig_ros.calibrate.cli import app as calibrate
-from sono_ros import cli
+from sono_ros.commands import options
+from sono_ros.commands.application import application, run
 from sono_ros.errors import SonoError
 
-app = cli.application("Tools around the perception nodes.")
+app = application("Tools around the perception nodes.")
 app.add_typer(calibrate, name="calibrate")
 
 
@@ -23,20 +24,20 @@ def _require_ros() -> None:
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def play(
     context: typer.Context,
-    source: cli.Input,
+    source: options.Input,
     topic: Annotated[
         str | None, typer.Option(help="Publish here, not on `image`. Of a bag, play this topic.")
     ] = None,
-    pose_topic: Annotated[str | None, typer.Option(help="A bag's topic for `probe_pose`.")] = None,
+    pose_topic: options.PoseTopic = None,
     namespace: Annotated[str, typer.Option(help="The namespace of the nodes to feed.")] = "",
-    rate: Annotated[float, cli.positive("Speed, as a multiple of real time.")] = 1.0,
+    rate: Annotated[float, options.positive("Speed, as a multiple of real time.")] = 1.0,
     loop: Annotated[bool, typer.Option("--loop", help="Play until stopped.")] = False,
     clock: Annotated[
         bool, typer.Option("--clock", help="Keep the recorded stamps, and publish /clock.")
     ] = False,
     wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for a subscriber.")] = 30.0,
     subscribers: Annotated[int, typer.Option(min=1, help="How many to wait for.")] = 1,
-    fps: cli.Fps = None,
+    fps: options.Fps = None,
 ) -> None:
     """Publish a recording on the nodes' input topics. Of a bag, nothing else is played."""
     _require_ros()
@@ -45,9 +46,9 @@ def play(
     from rig_ros.ros.play import Player, schedule
     from sono_ros.ros.process import ros_process
 
-    programme = schedule(source, topic, pose_topic, fps)
+    playlist = schedule(source, topic, pose_topic, fps)
     with ros_process(["sono", *context.args]) as running:
-        player = Player(programme, namespace, clock, running)
+        player = Player(playlist, namespace, clock, running)
         player.wait_for_listeners(subscribers, wait)
         typer.echo(f"Published {player.play(rate, loop)} messages.")
 
@@ -61,16 +62,16 @@ def demo(
     fps: Annotated[float, typer.Option(min=5, max=120)] = 30.0,
     node: Annotated[Literal["both", "mrtrack", "trachea"], typer.Option()] = "both",
     segmenter: Annotated[Literal["sam2", "unet", "box"], typer.Option()] = "sam2",
-    seed: cli.Seed = 0,
-    tissue: cli.Tissue = None,
+    seed: options.Seed = 0,
+    tissue: options.Tissue = None,
 ) -> None:
     """Stream a simulated 1080p screen to each real node, and report what a subscriber received."""
     _require_ros()
     from rig_ros.ros.demo import Demo
     from rig_ros.ros.needle_demo import needle_demo
     from rig_ros.ros.trachea_demo import trachea_demo
-    from sono_ros.reports import report
     from sono_ros.ros.process import keep_on_this_machine, ros_process
+    from sono_ros.system.reports import report
 
     keep_on_this_machine()
     with ros_process([]) as running:
@@ -95,8 +96,8 @@ def doctor(
 ) -> None:
     """Check a running rig before a procedure. Exits with 1 if it finds a problem."""
     _require_ros()
-    from rig_ros.doctor import check_files
-    from rig_ros.rig_file import Rig
+    from rig_ros.bringup.doctor import check_files
+    from rig_ros.bringup.rig_file import Rig
     from rig_ros.ros.doctor import examine
     from sono_ros.ros.process import ros_process
 
@@ -111,8 +112,8 @@ def doctor(
 @app.command(hidden=True)
 def plan(kind: Literal["bringup", "replay", "demo"], arguments: str) -> None:
     """Print what a launch file should start, given its arguments as JSON."""
-    from rig_ros import bringup, playback
-    from rig_ros.rig_file import Rig
+    from rig_ros.bringup import live, playback
+    from rig_ros.bringup.rig_file import Rig
 
     given = json.loads(arguments)
     rig = Rig.read(Path(given["rig"]).expanduser()) if given.get("rig") else None
@@ -128,7 +129,7 @@ def plan(kind: Literal["bringup", "replay", "demo"], arguments: str) -> None:
         player |= {"--loop": ""} if given["loop"] == "true" else {}
         made = playback.replay(Path(given["bag"]).expanduser(), rig, namespace, view, player)
     elif rig:
-        made = bringup.bringup(
+        made = live.bringup(
             rig, namespace, given["robot_ip"], given["rviz"] == "true", view, given["record"]
         )
     else:
@@ -138,7 +139,7 @@ def plan(kind: Literal["bringup", "replay", "demo"], arguments: str) -> None:
 
 
 def main() -> None:
-    cli.run(app)
+    run(app)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The settings that both perception nodes and their offline commands have."""
 
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
@@ -22,6 +22,11 @@ def check_pixel(pixel: tuple[float, ...]) -> tuple[float, ...]:
 
 
 class PerceptionParams(Settings):
+    node: ClassVar[str]
+    """The name of the node, of its command and of its kind of model."""
+    click: ClassVar[str]
+    """The operator's click: the name of its topic, its tracker's method and its journal entry."""
+
     model: str = Field("", description="A model folder. Empty is the shipped model.")
     calibration: str = Field("", description="A calibration YAML, or a Plus XML.")
     mm_per_px: float = Field(
@@ -62,9 +67,9 @@ class PerceptionParams(Settings):
         return self
 
     @classmethod
-    def load(cls: type[P], node: str, file: Path | None, **options: Any) -> P:
-        """The defaults, then a ROS parameter file's values for `node`, then the given options."""
-        values = cls.parse(_node_section(file, node), file).model_dump() if file else {}
+    def load(cls: type[P], file: Path | None, **options: Any) -> P:
+        """The defaults, then a ROS parameter file's values for the node, then the given options."""
+        values = cls.parse(_node_section(file, cls.node), file).model_dump() if file else {}
         given = {name: value for name, value in options.items() if value is not None}
         if given.keys() & {"calibration", "mm_per_px"}:
             values |= {"calibration": "", "mm_per_px": 0.0}

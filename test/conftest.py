@@ -7,14 +7,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from mrtrack_ros.engine import Engine
+from mrtrack_ros.network.engine import Engine
 from mrtrack_ros.params import Params
 from mrtrack_ros.simulation.scene import Scene
-from sono_ros.inference import has_cuda
+from sono_ros.models.graphs import has_cuda
 from sono_ros.params import PerceptionParams
 from sono_ros.simulation.stills import split_rng
-from trachea_ros import engine as trachea
 from trachea_ros.labels import GAPS
+from trachea_ros.network import engine as trachea
 from trachea_ros.simulation.sweep import Sweep
 
 # Threads that spin against a node under test make everything many times slower.

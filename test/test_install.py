@@ -14,7 +14,7 @@ import pytest
 from geometry_msgs.msg import PoseStamped
 from ros_client import send
 
-from sono_ros.ros.harness import Harness
+from rig_ros.ros.harness import Harness
 
 ROOT = Path(__file__).parent.parent
 PIP = ["-m", "pip", "--quiet", "--disable-pip-version-check"]
@@ -40,7 +40,7 @@ def install(way, source, python):
     else:
         workspace = source.parent.parent
         run(python, "-m", *way.split(), cwd=workspace)
-        chosen = ["--return-code-on-test-failure", "--pytest-args", "test/sono/test_weights.py"]
+        chosen = ["--return-code-on-test-failure", "--pytest-args", "test/sono/models/test_weights.py"]
         run(python, "-m", "colcon", "test", *chosen, cwd=workspace)
         assert "0 failures" in run(python, "-m", "colcon", "test-result", "--all", cwd=workspace)
         return workspace / "install/sono_ros/lib/sono_ros", workspace / "install/setup.sh"
@@ -62,7 +62,7 @@ def test_both_nodes_and_both_commands_run(way, tmp_path, clip, neck, monkeypatch
     monkeypatch.chdir(tmp_path)
     folder, setup = install(way, source, python)
     sourced = ["bash", "-c", '. "$0" && exec "$@"', setup]
-    where = "from sono_ros.files import share_path; print(share_path())"
+    where = "from sono_ros.system.files import share_path; print(share_path())"
     assert Path(run(*sourced, python, "-c", where).strip()).is_relative_to(tmp_path)
 
     cv2.imwrite("needle.png", clip.images[0]), cv2.imwrite("neck.png", neck.images[0])

@@ -8,7 +8,7 @@ import numpy as np
 
 from sono_ros.arrays import Array
 from sono_ros.calibration.model import Scale
-from sono_ros.geometry import in_plane
+from sono_ros.geometry.transforms import in_plane
 from trachea_ros.labels import UNKNOWN, name_of
 
 State = Literal["searching", "anchored", "carried", "unanchored", "fault"]

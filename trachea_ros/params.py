@@ -1,6 +1,6 @@
 """The tracheal tracker's settings."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field, field_validator
 
@@ -9,6 +9,9 @@ from trachea_ros.labels import GAPS
 
 
 class Params(PerceptionParams):
+    node: ClassVar[str] = "trachea"
+    click: ClassVar[str] = "select_cricoid"
+
     site: str = Field("T2-T3", description="The gap to publish: `TC-CC`, `CC-T1`, `T1-T2`, ...")
     cranial_side: Literal["auto", "left", "right"] = Field(
         "auto", description="auto, left or right. With a selected cricoid, auto is left."

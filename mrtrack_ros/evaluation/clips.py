@@ -10,19 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrtrack_ros.labels import TIPS, is_model_labelled, read_tips
+from mrtrack_ros.labelling.projection import Projection
+from mrtrack_ros.labelling.tips_file import TIPS, is_model_labelled, read_tips
 from mrtrack_ros.params import Params
-from mrtrack_ros.projection import Projection
 from sono_ros.arrays import Array
 from sono_ros.calibration.model import Calibration
-from sono_ros.datasets import INDEX, Split, clip_folders, clip_name
 from sono_ros.errors import SonoError
 from sono_ros.evaluation.clip import Clip
-from sono_ros.frames import Frame
-from sono_ros.notes import note
+from sono_ros.imaging.frames import Frame
 from sono_ros.recordings.bag_files import find_bags
+from sono_ros.recordings.datasets import INDEX, Split, clip_folders, clip_name
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.recordings.recording import Recording
+from sono_ros.system.progress import note
 
 
 class Labelled(NamedTuple):

@@ -1,6 +1,6 @@
 """`mrtrack evaluate`, and the scores on a new model's card."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,67 +9,85 @@ import cv2
 import numpy as np
 
 from mrtrack_ros.estimate import Estimate
-from mrtrack_ros.evaluation.clips import Labelled, in_pairs, labelled_clips, with_true_tips
+from mrtrack_ros.evaluation.clips import (
+    Labelled,
+    folder_clip,
+    in_pairs,
+    labelled_clips,
+    with_true_tips,
+)
 from mrtrack_ros.evaluation.follower import tracker_follower
 from mrtrack_ros.evaluation.scores import column, overlaps, score
 from mrtrack_ros.evaluation.simulated import simulated_clips
 from mrtrack_ros.evaluation.traces import Trace, trace
-from mrtrack_ros.labels import TIPS
-from mrtrack_ros.overlay import draw
+from mrtrack_ros.labelling.tips_file import TIPS
+from mrtrack_ros.options import EvaluateOptions
+from mrtrack_ros.output.overlay import draw
 from mrtrack_ros.params import Params
 from sono_ros.arrays import Array
-from sono_ros.datasets import validation_folders
-from sono_ros.evaluation.page import Page
-from sono_ros.evaluation.verdict import Verdict
-from sono_ros.memory import reuse_large_buffers
+from sono_ros.evaluation.clip import Clip, validation_clips
+from sono_ros.evaluation.html import HtmlReport
+from sono_ros.evaluation.report import EvaluationReport
+from sono_ros.recordings.datasets import validation_folders
 
 _MOST_DEPTH_PLOTS = 12
 
 
-def evaluate(params: Params, options: dict[str, Any]) -> None:
-    reuse_large_buffers()
-    verdict = Verdict("mrtrack", params, options)
-    if root := verdict.source:
-        own = labelled_clips(root, params, options["topic"], options["fps"], options["split"])
-        clips = verdict.noting_the_seen(own)
-    else:
-        rate, unaided = options["fps"] or 30, options["unaided"]
-        clips = simulated_clips(options["simulated"], verdict.tissue, rate, unaided)
+def evaluate(options: EvaluateOptions) -> None:
+    params = options.params(Params)
+    report = EvaluationReport(params, options)
+    simulated = simulated_clips(
+        options.simulated, options.tissue, options.fps or 30, options.unaided
+    )
+    clips: Iterable[Clip[Labelled]] = report.clips(labelled_clips, simulated)
     methods = {
-        name: tracker_follower(params.model_copy(update={"model": model}), options["unaided"])
-        for name, model in verdict.models.items()
+        name: tracker_follower(params.model_copy(update={"model": model}), options.unaided)
+        for name, model in report.models.items()
     }
 
     def watch(found: Trace, truth: Labelled, estimate: Estimate) -> None:
         row = found.rows[-1]
         if truth.in_view:
             caption = f"{found.group} at {row['time']:.2f} s: {row['miss_px']:.1f} px off"
-            verdict.worst.offer(
+            report.worst.offer(
                 found.method,
                 (id(found), int(row["time"])),
                 row["miss_px"],
                 caption,
-                partial(_compare, verdict, truth, estimate),
+                partial(_compare, report, truth, estimate),
             )
 
-    clips = in_pairs(clips, options["pairs"]) if options["pairs"] else clips
-    traces = trace(clips, methods, options["jitter"], watch if options["html"] else None)
-    verdict.conclude(score(traces), partial(_illustrate, traces))
+    clips = in_pairs(clips, options.pairs) if options.pairs else clips
+    traces = trace(clips, methods, options.jitter, watch if options.html else None)
+    report.conclude(score(traces), partial(_illustrate, traces))
 
 
 def validate(model: Path, data: Sequence[Path], tissue: Path | None) -> tuple[str, dict[str, Any]]:
     """On the data sets' validation clips if there are any, and else on simulation."""
     params = Params(model=str(model))
-    held = with_true_tips(validation_folders(data, "mrtrack", TIPS))
-    clips = [clip for folder in held for clip in labelled_clips(folder, params)]
-    chosen = clips or simulated_clips(1, tissue, split="validation")
-    row = score(trace(chosen, {str(model): tracker_follower(params)}))[-1]
-    return "validation clips" if clips else "simulated validation seeds", row
+    held = with_true_tips(validation_folders(data, params.node, TIPS))
+    name, clips = validation_clips(
+        (labelled_clips(folder, params) for folder in held),
+        simulated_clips(1, tissue, split="validation"),
+    )
+    return name, score(trace(clips, {str(model): tracker_follower(params)}))[-1]
 
 
-def _compare(verdict: Verdict, truth: Labelled, estimate: Estimate) -> Array:
+def second_opinion(folder: Path) -> str:
+    """How far the shipped tracker is from a clip's labels. A wrong calibration shows here."""
+    params = Params()
+    (found,) = trace([folder_clip(folder, "", params)], {"": tracker_follower(params)})
+    tracking = found["tracking"] > 0
+    if not tracking.any():
+        return "The shipped tracker sees no needle at these labels."
+    px, mm = (float(np.median(found[name][tracking])) for name in ("miss_px", "miss_mm"))
+    distance = f"{px:.1f} px" if np.isnan(mm) else f"{mm:.1f} mm"
+    return f"The shipped tracker follows {tracking.mean():.0%} of them, at a median {distance}."
+
+
+def _compare(report: EvaluationReport, truth: Labelled, estimate: Estimate) -> Array:
     picture, at = (
-        draw(verdict.blanked(truth.frame.image), estimate),
+        draw(report.blanked(truth.frame.image), estimate),
         np.rint(np.asarray(truth.tip)).astype(int),
     )
     size = len(picture) // 25
@@ -78,7 +96,7 @@ def _compare(verdict: Verdict, truth: Labelled, estimate: Estimate) -> Array:
     )
 
 
-def _illustrate(traces: Sequence[Trace], page: Page) -> None:
+def _illustrate(traces: Sequence[Trace], page: HtmlReport) -> None:
     methods = {t.method: [u for u in traces if u.method == t.method] for t in traces}
     page.heading("Accuracy and latency")
     with page.plot("Success", "overlap of 40 px boxes", "frames above it, %") as axes:

@@ -13,8 +13,8 @@ from sono_ros.arrays import Array
 from sono_ros.calibration.model import Calibration
 from sono_ros.errors import SonoError
 from sono_ros.evaluation.clip import Clip
-from sono_ros.frames import Frame
-from sono_ros.progress import progress
+from sono_ros.imaging.frames import Frame
+from sono_ros.system.progress import progress
 
 Follow = Callable[[Frame], Estimate]
 Start = Callable[[Frame, Array, Calibration], Follow]

@@ -8,7 +8,7 @@ from mrtrack_ros.architecture import ATTENDED_FRAMES
 from mrtrack_ros.network.registers import Bank, Retriever
 
 
-class Forgetful(Retriever):
+class BanklessRetriever(Retriever):
     """Mamba scans the template, and nothing enters the bank."""
 
     def push(self, bank: Bank, entry: Tensor, repeats: Tensor | None = None) -> Bank:

@@ -7,22 +7,22 @@ from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
 from mrtrack_ros.architecture import Architecture
-from sono_ros.layers import conv_unit
+from sono_ros.models.layers import conv_unit
 
 PATCH_PX = 16
 
 
 class Backbone(nn.Module):
-    def __init__(self, size: Architecture):
+    def __init__(self, architecture: Architecture):
         super().__init__()
-        width, side = size.vit_width, size.search_px // PATCH_PX
+        width, side = architecture.vit_width, architecture.search_px // PATCH_PX
         self.stem = nn.ModuleList()
         self.patches: nn.Module
-        if size.stem:
-            half, quarter, eighth = size.stem
+        if architecture.stem:
+            half, quarter, eighth = architecture.stem
             self.stem += [
                 nn.Sequential(
-                    conv_unit(size.input_channels, half, 2),
+                    conv_unit(architecture.input_channels, half, 2),
                     conv_unit(half, quarter, 2),
                     conv_unit(quarter, quarter),
                 ),
@@ -30,17 +30,20 @@ class Backbone(nn.Module):
             ]
             self.patches = nn.Conv2d(eighth, width, 3, 2, 1)
         else:
-            self.patches = nn.Conv2d(size.input_channels, width, PATCH_PX, PATCH_PX)
+            self.patches = nn.Conv2d(architecture.input_channels, width, PATCH_PX, PATCH_PX)
         self.search_position = nn.Parameter(0.2 * torch.randn(1, side**2, width))
         self.template_position = nn.Parameter(
-            0.2 * torch.randn(1, (size.template_px // PATCH_PX) ** 2, width)
+            0.2 * torch.randn(1, (architecture.template_px // PATCH_PX) ** 2, width)
         )
-        ratio = 2 if size.stem else 4
+        ratio = 2 if architecture.stem else 4
         self.blocks = nn.Sequential(
-            *(Block(width, size.vit_heads, ratio, qkv_bias=True) for _ in range(size.vit_depth))
+            *(
+                Block(width, architecture.vit_heads, ratio, qkv_bias=True)
+                for _ in range(architecture.vit_depth)
+            )
         )
         self.norm = nn.LayerNorm(width)
-        self.neck: nn.Module = nn.Linear(width, size.channels)
+        self.neck: nn.Module = nn.Linear(width, architecture.channels)
 
     def forward(self, image: Tensor, position: Tensor) -> tuple[Tensor, list[Tensor]]:
         """(b, tokens, C), and the stem's maps from fine to coarse."""

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, interpolate, pad
 
 from mrtrack_ros.architecture import FINDER_STRIDE, OVERVIEW_CHANNELS
-from sono_ros.layers import conv_unit
+from sono_ros.models.layers import conv_unit
 
 
 class Finder(nn.Module):

@@ -1,19 +1,26 @@
 """The network as functions of plain tensors, ready to be exported."""
 
+from typing import TYPE_CHECKING
+
 import torch
 from torch import Tensor, nn
 
 from mrtrack_ros.architecture import OVERVIEW_CHANNELS, OVERVIEW_SIZE, Architecture
 from mrtrack_ros.network.finder import Finder, likeliest
-from mrtrack_ros.network.head import Votes
-from mrtrack_ros.network.model import Memorising, MrTrack
+from mrtrack_ros.network.model import MrTrack, NeedleNetwork
 from mrtrack_ros.network.registers import Bank
+from mrtrack_ros.network.released import Released
+from sono_ros.models.cuda import in_half
+from sono_ros.models.folder import ModelFolder
+
+if TYPE_CHECKING:
+    from sono_ros.models.graphs import GraphSources
 
 
 class Start(nn.Module):
     """A template image to an empty bank, a stand-in for an entry, and the encoded template."""
 
-    def __init__(self, network: Memorising):
+    def __init__(self, network: NeedleNetwork):
         super().__init__()
         self.network = network
 
@@ -24,12 +31,9 @@ class Start(nn.Module):
 
 
 class Step(nn.Module):
-    """A search image to a reading, its entry in the bank, and the new bank.
+    """A search image to a reading, its entry in the bank, and the new bank."""
 
-    The reading is x, y, cos, sin, sigma along and across the shaft, and confidence.
-    """
-
-    def __init__(self, network: Memorising):
+    def __init__(self, network: NeedleNetwork):
         super().__init__()
         self.network = network
 
@@ -43,13 +47,7 @@ class Step(nn.Module):
         *template: Tensor,
     ) -> tuple[Tensor, ...]:
         output, entry, bank = self.network.step(image, template, Bank(state, steps), oldest, full)
-        return self.read(output), entry, *bank
-
-    def read(self, output: Votes) -> Tensor:
-        reading = self.network.head.read(output)
-        confidence = reading.confidence_logit.sigmoid()
-        parts = [reading.tip, reading.direction, reading.log_sigma.exp(), confidence[:, None]]
-        return torch.cat(parts, dim=1)[0]
+        return self.network.read(output), entry, *bank
 
 
 class Find(nn.Module):
@@ -63,29 +61,23 @@ class Find(nn.Module):
         return (likeliest(self.finder(overview))[0],)
 
 
-build = MrTrack
-
-
-def heavy(network: Memorising) -> list[nn.Module]:
-    """What gains by half precision. The scans and the bank add up too many terms for it."""
-    return [network.backbone.blocks]
-
-
 @torch.no_grad()
-def with_examples(
-    network: MrTrack, size: Architecture
-) -> dict[str, tuple[nn.Module, tuple[Tensor, ...]]]:
-    """Each graph, with inputs of the right shapes."""
+def graph_sources(folder: ModelFolder, architecture: Architecture, half: bool) -> "GraphSources":
+    network = (Released if architecture.released else MrTrack)(architecture)
+    folder.load_into(network.eval())
     template, search = (
-        torch.zeros(1, size.input_channels, side, side)
-        for side in (size.template_px, size.search_px)
+        torch.zeros(1, architecture.input_channels, side, side)
+        for side in (architecture.template_px, architecture.search_px)
     )
     state = [part.clone() for part in Start(network)(template)]
-    graphs: dict[str, tuple[nn.Module, tuple[Tensor, ...]]] = {
+    graphs: GraphSources = {
         "start": (Start(network), (template,)),
         "step": (Step(network), (search, torch.zeros(1), *state)),
     }
-    if network.finder:
+    if isinstance(network, MrTrack) and network.finder:
         overview = torch.zeros(1, OVERVIEW_CHANNELS, *OVERVIEW_SIZE[::-1])
         graphs["find"] = Find(network.finder), (overview,)
+    if half:
+        # The scans and the bank add up too many terms for half precision.
+        in_half(network.backbone.blocks)
     return graphs

@@ -9,7 +9,7 @@ from torch.nn.functional import avg_pool2d, interpolate, scaled_dot_product_atte
 
 from mrtrack_ros.architecture import Architecture
 from mrtrack_ros.network.backbone import PATCH_PX
-from sono_ros.layers import conv_unit
+from sono_ros.models.layers import conv_unit
 
 NEAR = 0.055
 """Votes within this share of the window's side count as the same place: 3 mm of 55."""
@@ -30,7 +30,7 @@ class Votes(NamedTuple):
     log_sigma: Tensor  # along the shaft, across it
 
 
-class Reading(NamedTuple):
+class TipReading(NamedTuple):
     """The votes for the likeliest place, averaged."""
 
     tip: Tensor
@@ -42,9 +42,9 @@ class Reading(NamedTuple):
 class Head(nn.Module):
     cells: Tensor
 
-    def __init__(self, size: Architecture):
+    def __init__(self, architecture: Architecture):
         super().__init__()
-        channels = size.channels
+        channels = architecture.channels
         self.search_conv = nn.Conv2d(channels, channels, 3, padding=1)
         self.template_conv = nn.Conv2d(channels, channels, 3, padding=1)
         self.norm = nn.LayerNorm(channels)
@@ -54,14 +54,14 @@ class Head(nn.Module):
         self.mix = nn.Sequential(nn.LayerNorm(channels), Mlp(channels, 2 * channels))
         # With a stem, its finer maps bring the answer from stride 16 down to stride 4.
         self.narrow, self.refine = nn.ModuleList(), nn.ModuleList()
-        for width in size.stem[:0:-1]:
+        for width in architecture.stem[:0:-1]:
             self.narrow.append(nn.Conv2d(channels, width, 1))
             self.refine.append(conv_unit(width, width))
             channels = width
         self.predict = nn.Sequential(
             nn.Conv2d(channels, channels, 1), nn.ReLU(inplace=True), nn.Conv2d(channels, 8, 1)
         )
-        self.side = size.search_px // PATCH_PX * 2 ** len(self.refine)
+        self.side = architecture.search_px // PATCH_PX * 2 ** len(self.refine)
         centres = (torch.arange(self.side) + 0.5) / self.side - 0.5
         cells = torch.stack(torch.meshgrid(centres, centres, indexing="xy"), dim=-1)
         self.register_buffer("cells", cells.flatten(0, 1), persistent=False)
@@ -84,7 +84,7 @@ class Head(nn.Module):
         tip = self.cells + offset / self.side
         return Votes(logit[..., 0], tip, direction, visible[..., 0], log_sigma - 4)
 
-    def read(self, votes: Votes) -> Reading:
+    def read(self, votes: Votes) -> TipReading:
         heat = votes.logit.detach().softmax(1)
         # A peak that falls between cells is low but wide, so its neighbours count too.
         spread = avg_pool2d(heat.view(-1, 1, self.side, self.side), 3, 1, 1).flatten(1)
@@ -99,7 +99,7 @@ class Head(nn.Module):
         # The heat that lies elsewhere is odds against this place.
         odds = agreement / (1.03 - agreement)
         logit = (weight[:, 0] * votes.visible_logit).sum(1) + odds.clamp(min=1e-6).log() - 3
-        return Reading(tip, direction, log_sigma, logit)
+        return TipReading(tip, direction, log_sigma, logit)
 
 
 def as_map(tokens: Tensor) -> Tensor:

@@ -6,26 +6,30 @@ import torch
 from torch import Tensor, nn
 
 from mrtrack_ros.architecture import Architecture
-from mrtrack_ros.network.ablations import AttentiveExtractor, AttentiveRetriever, Forgetful
+from mrtrack_ros.network.ablations import AttentiveExtractor, AttentiveRetriever, BanklessRetriever
 from mrtrack_ros.network.backbone import PATCH_PX, Backbone
 from mrtrack_ros.network.finder import Finder
-from mrtrack_ros.network.head import Head
+from mrtrack_ros.network.head import Head, Votes
 from mrtrack_ros.network.registers import Bank, Extractor, Retriever
 
 _MEMORIES = {
     "mamba": (Extractor, Retriever),
     "transformer": (AttentiveExtractor, AttentiveRetriever),
-    "none": (Extractor, Forgetful),
+    "none": (Extractor, BanklessRetriever),
 }
 
 
-class Memorising(nn.Module):
-    """How the four parts work together."""
+class NeedleNetwork(nn.Module):
+    """How the four parts work together, in our network and in the authors'."""
 
     def __init__(self, backbone: Backbone, extractor: Any, retriever: Any, head: Any):
         super().__init__()
         self.backbone, self.extractor = backbone, extractor
         self.retriever, self.head = retriever, head
+
+    def read(self, output: Any) -> Tensor:
+        """The head's output for one frame, as the tensor that its `Reader` takes."""
+        raise NotImplementedError
 
     def encode_template(self, image: Tensor) -> tuple[Tensor, ...]:
         # Batch norm keeps the statistics of search maps, which a template's would spoil.
@@ -66,17 +70,24 @@ class Memorising(nn.Module):
         return self.head(tokens, torch.stack(dynamic, dim=1).flatten(0, 1), details), registers
 
 
-class MrTrack(Memorising):
-    def __init__(self, size: Architecture):
-        extractor, retriever = _MEMORIES[size.memory]
-        shared = (size.channels, size.states, size.registers)
+class MrTrack(NeedleNetwork):
+    def __init__(self, architecture: Architecture):
+        extractor, retriever = _MEMORIES[architecture.memory]
+        shared = (architecture.channels, architecture.states, architecture.registers)
         super().__init__(
-            Backbone(size),
-            extractor(size.search_px // PATCH_PX, *shared),
-            retriever(size.template_px // PATCH_PX, *shared),
-            Head(size),
+            Backbone(architecture),
+            extractor(architecture.search_px // PATCH_PX, *shared),
+            retriever(architecture.template_px // PATCH_PX, *shared),
+            Head(architecture),
         )
-        self.finder = Finder(size.finder) if size.finder else None
+        self.finder = Finder(architecture.finder) if architecture.finder else None
+
+    def read(self, output: Votes) -> Tensor:
+        """(7,): x, y, cos, sin, sigma along and across the shaft, and confidence."""
+        reading = self.head.read(output)
+        confidence = reading.confidence_logit.sigmoid()
+        parts = [reading.tip, reading.direction, reading.log_sigma.exp(), confidence[:, None]]
+        return torch.cat(parts, dim=1)[0]
 
     def forward(  # type: ignore[override]
         self, template: Tensor, searches: Tensor, repeats: Tensor, overviews: Tensor | None = None

@@ -10,14 +10,15 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
 from mrtrack_ros.estimate import Estimate, Tip
-from mrtrack_ros.overlay import draw
+from mrtrack_ros.output.overlay import draw
 from mrtrack_ros.params import Params
 from mrtrack_ros.tracker import Tracker
-from sono_ros.frames import Frame
-from sono_ros.geometry import in_plane
-from sono_ros.poses import RECENT_S, Placed
+from mrtrack_ros.tracking.needle_pose import needle_in_plane
+from sono_ros.geometry.poses import RECENT_S, FramedTransform
+from sono_ros.geometry.transforms import in_plane
+from sono_ros.imaging.frames import Frame
 from sono_ros.ros.messages import pose_message
-from sono_ros.ros.node import Answer, PerceptionNode, run_node
+from sono_ros.ros.node import FrameResult, PerceptionNode, run_node
 from sono_ros.ros.world import subscribe_to_poses
 
 _ARROW_M = 0.02
@@ -25,7 +26,7 @@ _ARROW_M = 0.02
 
 class MrTrackNode(PerceptionNode[Params, Tracker]):
     def __init__(self) -> None:
-        super().__init__("mrtrack", Params, ("track_id", "confidence", "needle_pose"))
+        super().__init__(Params, ("track_id", "confidence", "needle_pose"))
         self._outputs = {
             name: (
                 self.create_publisher(PoseStamped, f"~/{name}", 10),
@@ -44,11 +45,11 @@ class MrTrackNode(PerceptionNode[Params, Tracker]):
             super().with_poses(frame, taken_s), needle=self._needle.at(taken_s, RECENT_S)
         )
 
-    def answer(self, tracker: Tracker, frame: Frame, header: Header, taken: Time) -> Answer:
+    def process(self, tracker: Tracker, frame: Frame, header: Header, taken: Time) -> FrameResult:
         estimate = tracker.update(frame)
         tip, scale = estimate.metric if estimate.is_measurement else None, estimate.scale
         if tip and scale:
-            self._publish("tip", tip, taken, 0.0, Placed(scale.frame_id, np.eye(4)))
+            self._publish("tip", tip, taken, 0.0, FramedTransform(scale.frame_id, np.eye(4)))
             in_world = partial(self._publish, "tip_world", tip, taken, scale.residual_m)
             self.world.place(tracker.calibration, scale, frame.stamp, in_world)
         else:
@@ -56,9 +57,9 @@ class MrTrackNode(PerceptionNode[Params, Tracker]):
         if estimate.is_measurement and estimate.pixel:
             x, y = estimate.pixel.position.tolist()
             self._tip_pixel.publish(PointStamped(header=header, point=Point(x=x, y=y)))
-        hint = tracker.calibration.needle_in_plane(frame, scale)
+        hint = needle_in_plane(tracker.calibration, frame, scale)
         hinted = "unusable: not in probe_pose's frame, or stale" if self._needle.stamps else "none"
-        return Answer(
+        return FrameResult(
             status={
                 "state": estimate.state,
                 "reason": estimate.reason,
@@ -72,7 +73,9 @@ class MrTrackNode(PerceptionNode[Params, Tracker]):
             markers=partial(_arrow, estimate, taken),
         )
 
-    def _publish(self, name: str, tip: Tip, taken: Time, residual_m: float, plane: Placed) -> None:
+    def _publish(
+        self, name: str, tip: Tip, taken: Time, residual_m: float, plane: FramedTransform
+    ) -> None:
         plain, uncertain = self._outputs[name]
         pose = pose_message(
             plane.transform @ in_plane(tip.position, tip.heading), taken, plane.frame_id

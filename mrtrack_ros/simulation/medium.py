@@ -8,13 +8,13 @@ import numpy as np
 
 from sono_ros.arrays import Array
 from sono_ros.simulation import tissue
-from sono_ros.simulation.noise import Wander, log_uniform, smooth_field
+from sono_ros.simulation.noise import SmoothSignal, log_uniform, smooth_field
 from sono_ros.simulation.probe import Probe
 
 _KNOT_SPACING_GRAINS = 5
 
 
-class Medium:
+class LivingTissue:
     """The background of a scene. It is made from `stills`, or generated when there are none.
 
     The probe wanders by up to `sway` grains. A `restless` medium deforms and changes faster,
@@ -58,18 +58,18 @@ class Medium:
             self._slices[1] += rng.uniform(0.4, 1) * fibres[::-1, ::-1]
             self._anatomy -= 0.4 * fibres
         unrest = log_uniform(rng, 0.3, 4) if restless else 1.0
-        self._elevation = Wander(rng, unrest * rng.uniform(0.05, 0.3 + 0.1 * sway), 0.1, 1.2)
+        self._elevation = SmoothSignal(rng, unrest * rng.uniform(0.05, 0.3 + 0.1 * sway), 0.1, 1.2)
 
-        self._sway = [Wander(rng, sway * grain * share, 0.05, 0.7) for share in (1, 0.35)]
+        self._sway = [SmoothSignal(rng, sway * grain * share, 0.05, 0.7) for share in (1, 0.35)]
         shaken = 10 if restless and rng.random() < 0.3 else 0
         tremors = ((0.08 * sway + shaken * share) * grain * rng.random() for share in (1.5, 0.4))
-        self._tremor = [Wander(rng, tremor, 1, 6) for tremor in tremors]
+        self._tremor = [SmoothSignal(rng, tremor, 1, 6) for tremor in tremors]
         rows, columns = (round(side / (_KNOT_SPACING_GRAINS * grain)) for side in probe.shape)
         self.knots = cv2.resize(np.dstack(probe.pixels), (columns, rows))
         """(rows, columns, 2): the pixels at which deformations are given."""
         self._modes = [
             (
-                Wander(rng, unrest * rng.uniform(0, 1.5) * grain, 0.15, 1.3),
+                SmoothSignal(rng, unrest * rng.uniform(0, 1.5) * grain, 0.15, 1.3),
                 np.dstack([smooth_field(rng, (rows, columns), 20, 12) for _ in range(2)]),
             )
             for _ in range(2)
@@ -79,10 +79,10 @@ class Medium:
             slope, (x, y) = rng.normal(0, 0.2), self.knots.transpose(2, 0, 1)
             below = y - rng.uniform(0.1, 0.8) * probe.height - slope * (x - probe.width / 2)
             layer = np.tanh(below / (log_uniform(rng, 3, 30) * grain)) + rng.uniform(-1, 1)
-            slide = Wander(rng, rng.uniform(2, 9) * grain, 0.3, 1.5)
+            slide = SmoothSignal(rng, rng.uniform(2, 9) * grain, 0.3, 1.5)
             self._modes.append((slide, np.dstack([layer, slope * layer])))
         self._gain = tissue.depth_gain(rng, probe) * 255
-        self._flicker = Wander(rng, rng.uniform(0, 0.04) * unrest, 0.3, 8)
+        self._flicker = SmoothSignal(rng, rng.uniform(0, 0.04) * unrest, 0.3, 8)
         noise = rng.standard_normal((2 * probe.height, probe.width), dtype=np.float32)
         self._noise = spread.blur(noise) * (log_uniform(rng, 0.005, 0.07) * grain)
         self._boiling = rng.uniform(0, 6) * (rng.random() < 0.4)

@@ -9,8 +9,8 @@ import numpy as np
 from mrtrack_ros.simulation.echo import Echo
 from mrtrack_ros.simulation.motion import BY_HAND, Protocol, plan_insertion, plan_tilts
 from sono_ros.arrays import Array
-from sono_ros.geometry import unit
-from sono_ros.simulation.noise import Wander, log_uniform
+from sono_ros.geometry.transforms import unit
+from sono_ros.simulation.noise import SmoothSignal, log_uniform
 from sono_ros.simulation.probe import Probe
 
 _VISIBLE_ABOVE = 0.2
@@ -56,15 +56,15 @@ class Needle:
         )
         self.duration = self._insertion.duration
         unsteady = rng.random() if protocol in BY_HAND else 0.1
-        self._swing = Wander(rng, 0.05 * unsteady, 0.1, 1.5)
+        self._swing = SmoothSignal(rng, 0.05 * unsteady, 0.1, 1.5)
 
         beam = probe.beam_angle(*self.target) * math.copysign(1, math.cos(self.heading))
         self.echo = Echo.draw(rng, grain, max(slope + beam, 0.0))
         self._exposure_s = rng.uniform(0, 0.035)
         self._speed_fade = rng.uniform(0, 0.6)
-        self._flicker = [Wander(rng, rng.uniform(0, 0.6), 0.3, 5) for _ in range(2)]
+        self._flicker = [SmoothSignal(rng, rng.uniform(0, 0.6), 0.3, 5) for _ in range(2)]
         self._restless_echo = max(rng.uniform(-1, 1), 0)
-        self._obliquity = Wander(rng, 1.5 * unsteady * (rng.random() < 0.5), 0.3, 4)
+        self._obliquity = SmoothSignal(rng, 1.5 * unsteady * (rng.random() < 0.5), 0.3, 4)
         self._fades = [
             (rng.uniform(0.7, self.duration), rng.uniform(0.04, 0.15), rng.uniform(0.6, 1))
             for _ in range(rng.poisson(0.2 * self.duration))

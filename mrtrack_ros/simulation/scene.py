@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from mrtrack_ros.simulation.echo import Echo
-from mrtrack_ros.simulation.medium import Medium
+from mrtrack_ros.simulation.medium import LivingTissue
 from mrtrack_ros.simulation.motion import Protocol
 from mrtrack_ros.simulation.needle import Needle, Truth
 from sono_ros.arrays import Array
-from sono_ros.geometry import unit
+from sono_ros.geometry.transforms import unit
 from sono_ros.simulation.noise import log_uniform, smooth_field
 from sono_ros.simulation.probe import Probe
 
@@ -36,7 +36,9 @@ class Scene:
             depth_mm = rng.uniform(70, 130) if rng.random() < 0.65 else rng.uniform(30, 60)
         self.probe = probe = Probe.draw(rng, depth_mm > _LINEAR_BELOW_MM, depth_mm, height)
         grain, self.window_px = probe.grain, height / 2
-        self._medium = Medium(rng, probe, stills, _probe_sway(rng, protocol), protocol == "free")
+        self._tissue = LivingTissue(
+            rng, probe, stills, _probe_sway(rng, protocol), protocol == "free"
+        )
         self._needles = [Needle(rng, probe, protocol, angle_deg)]
         if protocol == "exchange":
             self._needles.append(Needle(rng, probe, "manual", angle_deg, enters=True))
@@ -44,7 +46,7 @@ class Scene:
         self._in_beam = 1 + rng.uniform(0, 0.3) * smooth_field(
             rng, probe.shape, 40 * grain, 40 * grain
         )
-        self._in_beam *= 1 + rng.uniform(0, 0.25) * self._medium.speckle
+        self._in_beam *= 1 + rng.uniform(0, 0.25) * self._tissue.speckle
         self._masking = rng.uniform(0, 1)
         self._drag = (rng.uniform(0, 5) * rng.random() * grain, rng.uniform(4, 18) * grain)
         self._decoys: list[Array] = []
@@ -52,18 +54,18 @@ class Scene:
 
     def truth(self, seconds: float) -> Truth:
         needle, since = self._needle_at(seconds)
-        return needle.truth(since, self._medium.shift(seconds))
+        return needle.truth(since, self._tissue.shift(seconds))
 
     def render(self, seconds: float, needle: bool = True) -> Array:
         """The uint8 picture. Without `needle`, the same tissue with the needle out of plane."""
         truth, (present, since) = self.truth(seconds), self._needle_at(seconds)
         recent_px = present.short_px(since - 0.3) - present.short_px(since)
-        tissue = self._medium.tissue(seconds, self._dragged(truth, recent_px))
+        tissue = self._tissue.tissue(seconds, self._dragged(truth, recent_px))
         if needle:
             # On a log scale, an echo adds less to bright tissue than to dark.
             masked = 1 + self._masking * (0.35 - tissue)
             tissue += present.render(since, truth) * self._in_beam * masked
-        return self._medium.display(seconds, tissue)
+        return self._tissue.display(seconds, tissue)
 
     def approach(self, now: float, gap: float) -> list[float]:
         """The moments to film on the way to one `gap` later. Here every moment has its truth."""
@@ -76,7 +78,7 @@ class Scene:
 
     def decoys(self, seconds: float) -> list[Array]:
         """The ends of old tracks, which a tracker could take for the tip."""
-        return [end + self._medium.shift(seconds) for end in self._decoys]
+        return [end + self._tissue.shift(seconds) for end in self._decoys]
 
     def _needle_at(self, seconds: float) -> tuple[Needle, float]:
         """The needle in use, and its own time."""
@@ -88,7 +90,7 @@ class Scene:
     def _dragged(self, truth: Truth, recent_px: float) -> Array:
         """Tissue follows the needle's recent movement and then relaxes."""
         most, reach = self._drag
-        offset = self._medium.knots - truth.tip
+        offset = self._tissue.knots - truth.tip
         ahead = offset @ unit(truth.heading)
         beside = offset @ unit(truth.heading + math.pi / 2)
         nearness = np.exp(-(beside**2 + np.maximum(ahead, 0) ** 2) / (2 * reach**2))
@@ -101,7 +103,7 @@ class Scene:
         if rng.random() < 0.4:
             track = echo.shaft * rng.uniform(-0.4, 0.45) + echo.tip * rng.uniform(-0.4, 0.3)
             end = needle.target - rng.uniform(0, 0.3) * path
-            self._medium.embed(echo.place(track, probe, end, needle.heading))
+            self._tissue.embed(echo.place(track, probe, end, needle.heading))
             self._decoys.append(end)
         if rng.random() < 0.75:
             other = Echo.draw(rng, probe.grain, rng.uniform(0, 1))
@@ -114,7 +116,7 @@ class Scene:
                     needle.heading + rng.normal(0, 0.12) if parallel else rng.uniform(0, math.pi)
                 )
                 sprite = other.shaft * rng.uniform(0, 0.9) + other.tip * rng.uniform(0, 0.9)
-                self._medium.embed(other.place(sprite, probe, end, heading))
+                self._tissue.embed(other.place(sprite, probe, end, heading))
                 self._decoys.append(end)
 
 

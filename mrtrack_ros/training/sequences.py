@@ -6,17 +6,17 @@ import cv2
 import numpy as np
 
 from mrtrack_ros.architecture import Architecture
-from mrtrack_ros.cues import SearchWindow
-from mrtrack_ros.overview import Overview
+from mrtrack_ros.features.overview import Overview
+from mrtrack_ros.features.search_window import SearchWindow
 from mrtrack_ros.simulation.motion import Protocol
 from mrtrack_ros.simulation.needle import Truth
 from mrtrack_ros.simulation.scene import Scene
-from mrtrack_ros.training.footage import Footage
+from mrtrack_ros.training.labelled_sequence import LabelledSequence
 from sono_ros.arrays import Array
-from sono_ros.geometry import unit
+from sono_ros.geometry.transforms import unit
 from sono_ros.simulation.noise import log_uniform
 from sono_ros.simulation.stills import split_rng
-from sono_ros.training.takes import Takes
+from sono_ros.training.scene_cache import SceneCache
 
 _PROTOCOLS: tuple[Protocol, ...] = (
     *("free", "astray") * 4,
@@ -33,47 +33,51 @@ class Sequences:
 
     def __init__(
         self,
-        size: Architecture,
+        architecture: Architecture,
         stills: Sequence[Array],
         seed: int,
         batch: int,
         frames: int,
-        footage: Sequence[Footage] = (),
+        labelled: Sequence[LabelledSequence] = (),
         real_share: float = 0.0,
     ):
-        self._size, self._stills, self._seed = size, stills, seed
+        self._architecture, self._stills, self._seed = architecture, stills, seed
         self._batch, self._frames = batch, frames
-        self._footage, self._real_share = footage, real_share
-        self._scene = Takes(self._build_scene, seed)
+        self._labelled, self._real_share = labelled, real_share
+        self._scene = SceneCache(self._build_scene, seed)
 
     def __call__(self, step: int, rank: int) -> dict[str, Array]:
         sequences = []
         for slot in range(self._batch):
             rng = split_rng("train", self._seed, rank, slot, step, 1)
-            real = self._footage and rng.random() < self._real_share
+            real = self._labelled and rng.random() < self._real_share
             scene = (
-                self._footage[int(rng.integers(len(self._footage)))]
+                self._labelled[int(rng.integers(len(self._labelled)))]
                 if real
                 else self._scene(step, rank, slot)
             )
-            sequences.append(_Film(rng, scene, self._size, self._frames).shoot())
+            sequences.append(_SequenceBuilder(rng, scene, self._architecture, self._frames).build())
         return {key: np.stack([sequence[key] for sequence in sequences]) for key in sequences[0]}
 
     def _build_scene(self, rng: np.random.Generator) -> Scene:
-        height = round(min(self._size.search_px, 240) * rng.uniform(1.9, 2.4))
+        height = round(min(self._architecture.search_px, 240) * rng.uniform(1.9, 2.4))
         return Scene(rng, _PROTOCOLS[rng.integers(len(_PROTOCOLS))], height, self._stills)
 
 
-class _Film:
+class _SequenceBuilder:
     """One sequence: a click, perhaps a leap to much later, and then the scored frames."""
 
     def __init__(
-        self, rng: np.random.Generator, scene: Scene | Footage, size: Architecture, frames: int
+        self,
+        rng: np.random.Generator,
+        scene: Scene | LabelledSequence,
+        architecture: Architecture,
+        frames: int,
     ):
-        self._rng, self._scene, self._size, self._frames = rng, scene, size, frames
+        self._rng, self._scene, self._architecture, self._frames = rng, scene, architecture, frames
         self._side = scene.window_px * log_uniform(rng, 0.72, 1.25)
         self._interval = 1 / 30 if rng.random() < 0.5 else log_uniform(rng, 1 / 60, 1 / 8)
-        real = isinstance(scene, Footage)
+        real = isinstance(scene, LabelledSequence)
         vanishes = rng.random() < 0.12 and not real
         self._needle_until = int(rng.integers(-1, frames)) if vanishes else frames
         self._blur_px = rng.uniform(0.3, 1.3) if real and rng.random() < 0.3 else 0
@@ -81,7 +85,7 @@ class _Film:
         self._mirror = np.array([rng.choice((-1, 1)), 1])
         self._gain_from = int(rng.integers(frames)) if rng.random() < 0.08 else frames
         self._gain = log_uniform(rng, 0.55, 1.7), rng.uniform(-15, 15)
-        self._stray = _Stray(rng, scene, self._side)
+        self._believed_tip = _TrackerError(rng, scene, self._side)
         moments = [scene.approach(at, 0)[-1] for at in rng.uniform(0, scene.duration, 20).tolist()]
         self._now = next((at for at in moments if scene.truth(at).visible), 0.0)
 
@@ -89,22 +93,22 @@ class _Film:
         # A tip that the finder gave is further off than an operator's.
         slip *= log_uniform(rng, 0.002, 0.012) if rng.random() < 0.85 else 0.02
         click = scene.truth(self._now).tip + slip * self._side
-        self._window = SearchWindow(size, image, click, self._side)
+        self._window = SearchWindow(architecture, image, click, self._side)
         self._template = self._window.template()
         self._overview = Overview(image.shape, rng.uniform(0.8, 1.2))
         self._overview.add(image, 0)
 
-    def shoot(self) -> dict[str, Array]:
+    def build(self) -> dict[str, Array]:
         rng, rows, views = self._rng, [], []
         sparse = rng.random() < 0.12
-        most = max((self._size.bank_length or 1000) / self._frames, 1)
+        most = max((self._architecture.bank_length or 1000) / self._frames, 1)
         for index in range(self._frames):
             leap = index == 0 and rng.random() < 0.7
             gaps = self._leap() if leap else self._hop(index)
             for gap in gaps:
                 truth, _ = self._advance(index, gap)
                 self._follow()
-            if leap and rng.random() < 0.5 and truth.visible and self._stray.is_close:
+            if leap and rng.random() < 0.5 and truth.visible and self._believed_tip.is_close:
                 self._template = self._window.template()
             gap = log_uniform(rng, 0.1, 0.7) if sparse else self._interval
             # The tracker also reads the frame that was clicked on, and near repeats.
@@ -112,7 +116,7 @@ class _Film:
             truth, search = self._advance(index, gap)
             repeats = min(1 + round(np.abs(gaps).sum() / self._interval), most)
             rows.append(self._score(index, truth, search) | {"repeats": repeats})
-            if self._size.finder and index % 2:
+            if self._architecture.finder and index % 2:
                 views.append(self._view(index, truth))
             self._follow()
         sequence = {"template": self._template[..., :: self._mirror[0]]}
@@ -126,15 +130,15 @@ class _Film:
                 self._follow()
             self._elapsed, self._now = abs(moment - self._now), moment
             self._image = self._picture(index)
-            if self._size.finder:
+            if self._architecture.finder:
                 self._overview.add(self._image, self._elapsed)
-            self._window.look(self._image)
-            search = self._window.observe(self._image)
+            self._window.crop(self._image)
+            search = self._window.features(self._image)
         return self._scene.truth(self._now), search
 
     def _follow(self) -> None:
-        tip = np.clip(self._stray(self._now), 0, self._image.shape[::-1])
-        self._window.follow(self._image, tip, self._elapsed)
+        tip = np.clip(self._believed_tip(self._now), 0, self._image.shape[::-1])
+        self._window.recentre(self._image, tip, self._elapsed)
 
     def _picture(self, index: int) -> Array:
         image = self._scene.render(self._now, index < self._needle_until)
@@ -194,10 +198,10 @@ class _Film:
         return [self._rng.uniform(0.05, 0.3)] if index and index % 2 == 0 else []
 
 
-class _Stray:
+class _TrackerError:
     """Where a tracker might believe the tip to be: mostly close, and worst along the shaft."""
 
-    def __init__(self, rng: np.random.Generator, scene: Scene | Footage, side_px: float):
+    def __init__(self, rng: np.random.Generator, scene: Scene | LabelledSequence, side_px: float):
         self._rng, self._scene, self._side_px = rng, scene, side_px
         self._miss = np.zeros(2)
         self._fooled = rng.random() < 0.15

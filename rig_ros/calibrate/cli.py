@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from sono_ros import cli
+from sono_ros.commands import options
+from sono_ros.commands.application import application
 from sono_ros.errors import SonoError
 
 if TYPE_CHECKING:
-    from rig_ros.calibrate.steps import Draft
+    from rig_ros.calibrate.steps import CalibrationDraft
 
-app = cli.application("Calibrate the rig. Each step adds to the file --out.")
+app = application("Calibrate the rig. Each step adds to the file --out.")
 
 Out = Annotated[Path, typer.Option(help="The calibration file to make or add to.")]
 Name = Annotated[str, typer.Option(help="The scanner's depth setting, such as 12cm.")]
@@ -25,17 +26,17 @@ PoseTopic = Annotated[str | None, typer.Option(help="The poses' topic, if a bag 
 _DEFAULT = Path("calibration.yaml")
 
 
-def _draft(out: Path) -> "Draft":
-    from rig_ros.calibrate.steps import Draft
+def _draft(out: Path) -> "CalibrationDraft":
+    from rig_ros.calibrate.steps import CalibrationDraft
 
-    return Draft(out)
+    return CalibrationDraft(out)
 
 
 def _values(text: str, count: int, option: str) -> Any:
     import numpy as np
 
     try:
-        values = np.array(cli.numbers(text), float).reshape(count)
+        values = np.array(options.numbers(text), float).reshape(count)
     except ValueError:
         values = np.array([np.nan])
     if not (np.isfinite(values).all() and np.abs(values).max() < 1e5):
@@ -53,7 +54,12 @@ def _region(text: str | None, option: str) -> tuple[int, ...] | None:
 
 
 def _screen(
-    draft: "Draft", name: str, source: Path, topic: str | None, ruler: str | None, face: str | None
+    draft: "CalibrationDraft",
+    name: str,
+    source: Path,
+    topic: str | None,
+    ruler: str | None,
+    face: str | None,
 ) -> dict[str, Any]:
     from rig_ros.calibrate.sources import read_frames
 
@@ -65,21 +71,21 @@ def _screen(
 
 @app.command()
 def scale(
-    source: cli.Input,
+    source: options.Input,
     mm: Annotated[
-        float | None, cli.positive("The distance between two marks on the ruler.")
+        float | None, options.positive("The distance between two marks on the ruler.")
     ] = None,
     points: Annotated[
         str | None, typer.Option(metavar="X,Y,X,Y", help="Those marks. Else you click them.")
     ] = None,
     depth_mm: Annotated[
-        float | None, cli.positive("Or the depth setting, which the height of --roi shows.")
+        float | None, options.positive("Or the depth setting, which the height of --roi shows.")
     ] = None,
-    roi: cli.Roi = None,
+    roi: options.Roi = None,
     name: Name = "default",
     ruler: RulerRegion = None,
     face: Face = None,
-    topic: cli.Topic = None,
+    topic: options.Topic = None,
     out: Out = _DEFAULT,
 ) -> None:
     """The size of a pixel, from the ruler or from the depth setting."""
@@ -140,7 +146,7 @@ def probe(
     name: Name = "default",
     ruler: RulerRegion = None,
     face: Face = None,
-    topic: cli.Topic = None,
+    topic: options.Topic = None,
     pose_topic: Annotated[
         str | None, typer.Option(help="The probe's marker, or the arm's TCP.")
     ] = None,
@@ -190,9 +196,9 @@ def delay(
         Path | None,
         typer.Argument(help="A Plus sequence, or rows of stamp x y z qx qy qz qw. Else the first."),
     ] = None,
-    roi: cli.Roi = None,
-    fps: cli.Fps = None,
-    topic: cli.Topic = None,
+    roi: options.Roi = None,
+    fps: options.Fps = None,
+    topic: options.Topic = None,
     pose_topic: PoseTopic = None,
     out: Out = _DEFAULT,
 ) -> None:

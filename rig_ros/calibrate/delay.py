@@ -8,9 +8,9 @@ from scipy.stats import siegelslopes
 
 from rig_ros.calibrate.fitting import require
 from sono_ros.arrays import Array
-from sono_ros.encodings import to_gray
-from sono_ros.frames import Frame
-from sono_ros.poses import LONGEST_GAP_S
+from sono_ros.geometry.poses import LONGEST_GAP_S
+from sono_ros.imaging.encodings import to_gray
+from sono_ros.imaging.frames import Frame
 
 _LATEST_S, _EARLIEST_S, _STEP_S = 0.8, -0.5, 0.001
 _BANDS = 15

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mrtrack_ros.labels import read_tips
+from mrtrack_ros.labelling.tips_file import read_tips
 from rig_ros.calibrate.fitting import require
 from rig_ros.calibrate.picking import pick
 from rig_ros.calibrate.sources import known, poses_at, read_poses
@@ -13,7 +13,7 @@ from sono_ros.calibration.file import CalibrationFile
 from sono_ros.calibration.model import TRACKER_FRAME, Calibration
 from sono_ros.calibration.plus import crop_origin, numbers_in, read_xml
 from sono_ros.recordings.inputs import open_recording
-from sono_ros.tables import read_table
+from sono_ros.system.tables import read_table
 
 _FRAMES_TO_PICK = 15
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from sono_ros.arrays import Array
-from sono_ros.encodings import to_gray
 from sono_ros.errors import SonoError
+from sono_ros.imaging.encodings import to_gray
 
 
 def pick(image: Array, count: int, prompt: str, instead: str) -> Array:

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from rig_ros.calibrate.fitting import fit_clipped, fit_robustly, least_turn_deg, require
 from sono_ros.arrays import Array
-from sono_ros.geometry import rigid
+from sono_ros.geometry.transforms import rigid
 
 _LEAST_TURN_DEG, _WORST_RESIDUAL_MM = 3.0, 5.0
 

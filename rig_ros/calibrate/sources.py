@@ -9,13 +9,13 @@ import numpy as np
 
 from sono_ros.arrays import Array
 from sono_ros.errors import SonoError
-from sono_ros.frames import Frame
-from sono_ros.geometry import from_pose, is_rigid, rescaled, to_pose
-from sono_ros.poses import PoseHistory
+from sono_ros.geometry.poses import PoseHistory
+from sono_ros.geometry.transforms import from_pose, is_rigid, rescaled, to_pose
+from sono_ros.imaging.frames import Frame
 from sono_ros.recordings.bag import POSE, Bag
 from sono_ros.recordings.bag_files import is_bag
 from sono_ros.recordings.inputs import open_recording
-from sono_ros.tables import read_table
+from sono_ros.system.tables import read_table
 
 _POSE_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 _LARGEST_SEQUENCE = 2 << 30

@@ -17,11 +17,11 @@ from sono_ros.arrays import Array
 from sono_ros.calibration.file import CalibrationFile
 from sono_ros.calibration.ruler import SAME_BELOW, Ruler
 from sono_ros.errors import SonoError
-from sono_ros.frames import Frame
-from sono_ros.poses import PoseHistory
+from sono_ros.geometry.poses import PoseHistory
+from sono_ros.imaging.frames import Frame
 
 
-class Draft:
+class CalibrationDraft:
     """The calibration file, open for one step. Nothing is written unless the step succeeds."""
 
     def __init__(self, path: Path):

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from rig_ros.ros.harness import Harness
+from rig_ros.ros.stream import Stream, stream
 from sono_ros.arrays import Array
-from sono_ros.frames import to_and_fro
-from sono_ros.ros.harness import Harness
-from sono_ros.ros.stream import Stream, stream
+from sono_ros.imaging.frames import back_and_forth
 from sono_ros.simulation.screen import Screen
 
 
@@ -27,7 +27,7 @@ class Demo:
     ) -> tuple[list[int], Stream]:
         """The number of each picture that was shown, and what came of them."""
         node.connect()
-        numbers = to_and_fro(len(pictures), round(self.seconds * self.fps))
+        numbers = back_and_forth(len(pictures), round(self.seconds * self.fps))
         (run,) = stream(
             [node], lambda n: node.show(screen.show(pictures[n])), numbers, self.fps, self.running
         )

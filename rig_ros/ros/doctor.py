@@ -11,12 +11,12 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 
-from rig_ros import doctor
-from rig_ros.bringup import input_topics
-from rig_ros.plan import Plan
-from rig_ros.rig_file import Rig
+from rig_ros.bringup import doctor
+from rig_ros.bringup.live import input_topics
+from rig_ros.bringup.plan import Plan
+from rig_ros.bringup.rig_file import Rig
 from sono_ros.calibration.model import Calibration
-from sono_ros.poses import stamp_seconds
+from sono_ros.geometry.poses import stamp_seconds
 from sono_ros.ros.image_input import ImageInput
 from sono_ros.ros.status import status_values
 
@@ -30,7 +30,7 @@ def examine(rig: Rig, namespace: str, seconds: float) -> Iterator[doctor.Finding
     )
     topics = input_topics(plan, rig, calibration)
     node = Node("sono_doctor", cli_args=["--ros-args", "-r", f"image:={topics['image']}"])
-    heard = {name: doctor.Heard(topic, seconds) for name, topic in topics.items()}
+    heard = {name: doctor.TopicSample(topic, seconds) for name, topic in topics.items()}
     statuses: dict[str, dict[str, str]] = {}
 
     def receive(name: str, message: Any) -> None:

@@ -8,13 +8,14 @@ from geometry_msgs.msg import PoseStamped, TransformStamped, Vector3
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
-from rig_ros.igtl import Transform
-from rig_ros.params import TrackerParams
-from rig_ros.plus_client import PlusClient
-from rig_ros.remote_clock import RemoteClock
+from mrtrack_ros.tracking.needle_pose import needle_tip
+from rig_ros.optical_tracker.igtl import Transform
+from rig_ros.optical_tracker.params import OpticalTrackerParams
+from rig_ros.optical_tracker.plus_client import PlusClient
+from rig_ros.optical_tracker.remote_clock import RemoteClock
 from sono_ros.calibration.model import TRACKER_FRAME, Calibration, read_calibration
 from sono_ros.errors import SonoError
-from sono_ros.poses import Placed
+from sono_ros.geometry.poses import FramedTransform
 from sono_ros.ros.messages import pose_message, to_stamp
 from sono_ros.ros.parameters import declare_parameters, read_parameters
 from sono_ros.ros.process import ros_process
@@ -26,8 +27,8 @@ _HIDDEN_AFTER_S = 0.2
 class MicronTrackerNode(Node):
     def __init__(self) -> None:
         super().__init__("microntracker")
-        declare_parameters(self, TrackerParams, read_only=True)
-        params = read_parameters(self, TrackerParams)
+        declare_parameters(self, OpticalTrackerParams, read_only=True)
+        params = read_parameters(self, OpticalTrackerParams)
         self._tools = {f"{tool}ToTracker"[:20]: tool.lower() for tool in params.tools}
         self._poses = {
             tool: self.create_publisher(PoseStamped, f"~/{tool}", 20)
@@ -76,8 +77,8 @@ class MicronTrackerNode(Node):
             link.transform.translation = Vector3(x=at.x, y=at.y, z=at.z)
             link.transform.rotation = pose.pose.orientation
             self._tf.publish(self._tf.msg_type(transforms=[link]))
-        marker = Placed(TRACKER_FRAME, marker_to_tracker)
-        if tool == "needle" and (tip := self._calibration.needle_tip(marker)):
+        marker = FramedTransform(TRACKER_FRAME, marker_to_tracker)
+        if tool == "needle" and (tip := needle_tip(self._calibration, marker)):
             self._needle_tip.publish(pose_message(tip.transform, stamp, tip.frame_id))
 
     def _report(self) -> None:

@@ -9,12 +9,12 @@ from geometry_msgs.msg import PoseStamped
 
 from mrtrack_ros.estimate import Estimate, Tip
 from mrtrack_ros.evaluation.scores import WRONG_MM
-from mrtrack_ros.overlay import draw
+from mrtrack_ros.output.overlay import draw
 from mrtrack_ros.simulation.scene import Scene
 from rig_ros.ros.demo import Demo, figures
+from rig_ros.ros.harness import Harness
 from sono_ros.arrays import Array
 from sono_ros.recordings.video import video_writer
-from sono_ros.ros.harness import Harness
 from sono_ros.simulation.screen import Screen
 from sono_ros.simulation.stills import load_stills, split_rng
 

@@ -15,14 +15,15 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
+from rig_ros.bringup.rig_file import NODES
 from sono_ros.errors import BadFrameError, SonoError
-from sono_ros.journal import CLICKS, VIEWER_CLICK
-from sono_ros.progress import progress
 from sono_ros.recordings.bag import COMPRESSED_IMAGE, FIRST_STAMP_S, IMAGE, POINT, POSE, Bag
 from sono_ros.recordings.inputs import open_recording
+from sono_ros.recordings.journal import VIEWER_CLICK
 from sono_ros.recordings.recording import Recording
 from sono_ros.recordings.rig_poses import NEEDLE_TOPICS
 from sono_ros.ros.messages import image_message, to_nanoseconds, to_stamp
+from sono_ros.system.progress import progress
 
 _TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage, POSE: PoseStamped, POINT: Point}
 # A recorded topic's last name, its type, and the input that it is.
@@ -31,15 +32,15 @@ _OTHER_INPUTS = (
     *((name, POSE, "needle_pose") for name in NEEDLE_TOPICS),
     *(
         (f"{node}/{name}", POINT, f"{node}/{name}")
-        for node, click in CLICKS.items()
-        for name in (click, VIEWER_CLICK)
+        for node, settings in NODES.items()
+        for name in (settings.click, VIEWER_CLICK)
     ),
 )
 _DISCOVERY_S = 1.0
 
 
 @dataclass(frozen=True)
-class Programme:
+class Playlist:
     topics: dict[str, type]
     """What is published, the images first."""
     length: int | None
@@ -50,7 +51,7 @@ class Programme:
 
 def schedule(
     source: Path, topic: str | None, pose_topic: str | None, fps: float | None
-) -> Programme:
+) -> Playlist:
     recording = open_recording(source, topic, fps)
     if recording.topic is None:
         if pose_topic:
@@ -72,10 +73,10 @@ def schedule(
 
     topics = {name: types[recorded] for recorded, name in names.items()}
     length = sum(bag.topics[recorded][1] for recorded in names)
-    return Programme(topics, length, 1 / recording.fps, messages)
+    return Playlist(topics, length, 1 / recording.fps, messages)
 
 
-def _plan_pictures(recording: Recording, topic: str) -> Programme:
+def _plan_pictures(recording: Recording, topic: str) -> Playlist:
     def messages() -> Iterator[tuple[str, int, Any]]:
         for shot in recording.shots():
             time_ns = round((FIRST_STAMP_S + shot.stamp) * 1e9)
@@ -85,17 +86,17 @@ def _plan_pictures(recording: Recording, topic: str) -> Programme:
             except BadFrameError as error:
                 print(f"A frame is dropped: {error}.", file=sys.stderr)
 
-    return Programme({topic: Image}, recording.length, 1 / recording.fps, messages)
+    return Playlist({topic: Image}, recording.length, 1 / recording.fps, messages)
 
 
 class Player(Node):
     def __init__(
-        self, programme: Programme, namespace: str, clock: bool, running: Callable[[], bool]
+        self, playlist: Playlist, namespace: str, clock: bool, running: Callable[[], bool]
     ):
         super().__init__("sono_play", namespace=namespace)
-        self._programme, self._running = programme, running
+        self._playlist, self._running = playlist, running
         self._outputs = {
-            topic: self.create_publisher(kind, topic, 5) for topic, kind in programme.topics.items()
+            topic: self.create_publisher(kind, topic, 5) for topic, kind in playlist.topics.items()
         }
         self._ticks = self.create_publisher(Clock, "/clock", 10) if clock else None
         self._images = next(iter(self._outputs.values()))
@@ -125,13 +126,13 @@ class Player(Node):
                 raise SonoError("The recording has no usable frame.")
             if not loop:
                 break
-            self._sleep_until(time.monotonic() + self._programme.interval_s / rate)
+            self._sleep_until(time.monotonic() + self._playlist.interval_s / rate)
         self._images.wait_for_all_acked(Duration(seconds=1))
         return count
 
     def _play_once(self, rate: float) -> int:
         count, origin = 0, None
-        messages = progress(self._programme.messages(), "playing", total=self._programme.length)
+        messages = progress(self._playlist.messages(), "playing", total=self._playlist.length)
         for topic, time_ns, message in messages:
             origin = origin or (time_ns, time.monotonic(), time.time_ns())
             first_ns, began, wall_ns = origin

@@ -11,16 +11,16 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import Image, PointCloud2
 
 from rig_ros.ros.demo import Demo, figures
+from rig_ros.ros.harness import Harness
 from sono_ros.arrays import Array
 from sono_ros.recordings.video import video_writer
-from sono_ros.ros.harness import Harness
 from sono_ros.simulation.probe import Probe
 from sono_ros.simulation.screen import Screen
 from sono_ros.simulation.stills import load_stills, split_rng
 from trachea_ros.estimate import Estimate, Landmark, Site
 from trachea_ros.evaluation.scores import dice, is_misnumbered
 from trachea_ros.labels import GAPS, UNKNOWN
-from trachea_ros.overlay import draw
+from trachea_ros.output.overlay import draw
 from trachea_ros.params import Params
 from trachea_ros.ros.node import POINT
 from trachea_ros.simulation.sweep import Sweep

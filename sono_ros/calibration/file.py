@@ -8,9 +8,9 @@ import yaml
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from sono_ros.calibration.ruler import Ruler
-from sono_ros.files import written_whole
-from sono_ros.geometry import is_rigid
+from sono_ros.geometry.transforms import is_rigid
 from sono_ros.settings import Settings, read_yaml
+from sono_ros.system.files import atomic_write
 
 CALIBRATION = "calibration.yaml"
 """Its name beside a labelled clip."""
@@ -103,5 +103,5 @@ class CalibrationFile(Settings):
         return self.model_dump(mode="json", exclude_defaults=True)
 
     def write(self, path: Path) -> None:
-        with written_whole(path) as draft:
+        with atomic_write(path) as draft:
             draft.write_text(yaml.safe_dump(self.plain(), sort_keys=False, default_flow_style=None))

@@ -9,10 +9,10 @@ from sono_ros.arrays import Array
 from sono_ros.calibration.file import CALIBRATION, CalibrationFile, Depth
 from sono_ros.calibration.plus import read_plus
 from sono_ros.calibration.ruler import SAME_BELOW
-from sono_ros.frames import Frame
-from sono_ros.geometry import apply, rescaled, rigid
+from sono_ros.geometry.poses import FramedTransform, PoseHistory
+from sono_ros.geometry.transforms import apply, rigid
+from sono_ros.imaging.frames import Frame
 from sono_ros.params import PerceptionParams
-from sono_ros.poses import Placed, PoseHistory
 
 TRACKER_FRAME, BASE_FRAME = "tracker", "base"
 PROBE_FRAME = "ultrasound_probe"
@@ -91,7 +91,7 @@ class Calibration:
             problem = f"the scanner's ruler fits no calibrated depth ({', '.join(depths)})"
         return None, f"{problem}, so pixel results only"
 
-    def why_no_chain(self, scale: Scale | None) -> str:
+    def why_no_world(self, scale: Scale | None) -> str:
         """Empty if only the carrier's pose is missing from the image to the world."""
         if scale is None:
             return "there is no scale"
@@ -101,47 +101,28 @@ class Calibration:
             )
         return "video_delay is not known" if self.video_delay is None else ""
 
-    def plane_to_world(self, scale: Scale | None, carrier: Placed | None) -> Placed | None:
-        if self.why_no_chain(scale) or carrier is None or self.why_foreign(carrier.frame_id):
+    def plane_to_world(
+        self, scale: Scale | None, carrier: FramedTransform | None
+    ) -> FramedTransform | None:
+        if self.why_no_world(scale) or carrier is None or self.why_wrong_frame(carrier.frame_id):
             return None
         assert scale and scale.plane_to_carrier is not None
-        return Placed(carrier.frame_id, carrier.transform @ scale.plane_to_carrier)
+        return FramedTransform(carrier.frame_id, carrier.transform @ scale.plane_to_carrier)
 
     def locate(
         self, scale: Scale | None, poses: PoseHistory, stamp: float
-    ) -> tuple[Placed | None, str]:
+    ) -> tuple[FramedTransform | None, str]:
         """The image plane in the world when the image stamped `stamp` was taken, or why not."""
-        foreign = self.why_foreign(poses.frame_id) if poses.stamps else ""
-        if reason := self.why_no_chain(scale) or foreign:
+        foreign = self.why_wrong_frame(poses.frame_id) if poses.stamps else ""
+        if reason := self.why_no_world(scale) or foreign:
             return None, reason
         plane = self.plane_to_world(scale, poses.at(self.taken_at(stamp)))
         return plane, "" if plane else poses.why_none(self.taken_at(stamp))
 
-    def needle_in_plane(self, frame: Frame, scale: Scale | None) -> Array | None:
-        """Where `needle_pose` puts the tip, in the image plane's own x, y and z."""
-        if not (frame.needle and scale):
-            return None
-        if frame.needle.frame_id == scale.frame_id:
-            return frame.needle.transform[:3, 3]
-        plane = self.plane_to_world(scale, frame.carrier)
-        if plane and plane.frame_id == frame.needle.frame_id:
-            return apply(np.linalg.inv(plane.transform), frame.needle.transform[:3, 3])
-        return None
-
-    def needle_tip(self, marker: Placed) -> Placed | None:
-        """From the needle's marker. It is in the arm's frame if that is where the probe is."""
-        file = self.file
-        if not file.needle_tip_mm:
-            return None
-        tip = marker.transform @ rigid(np.eye(3), np.array(file.needle_tip_mm) / 1000)
-        if marker.frame_id == TRACKER_FRAME and file.carrier == "tcp" and file.tracker_to_base:
-            return Placed(self.arm_frame, rescaled(np.array(file.tracker_to_base), 0.001) @ tip)
-        return Placed(marker.frame_id, tip)
-
     def taken_at(self, stamp: float) -> float:
         return stamp - (self.video_delay or 0)
 
-    def why_foreign(self, frame_id: str) -> str:
+    def why_wrong_frame(self, frame_id: str) -> str:
         """The arm's pose through the marker's calibration, or the reverse, is centimetres off."""
         if frame_id == self.pose_frame:
             return ""

@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from sono_ros.arrays import Array
-from sono_ros.encodings import decode_compressed, to_gray
 from sono_ros.errors import BadFrameError, SonoError
-from sono_ros.frames import Frame
+from sono_ros.imaging.encodings import decode_compressed, to_gray
+from sono_ros.imaging.frames import Frame
 from sono_ros.settings import Settings
 
 SAME_BELOW = 0.2

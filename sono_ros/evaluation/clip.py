@@ -16,3 +16,11 @@ class Clip(Generic[L]):
     calibration: Calibration
     frames: Callable[[], Iterable[L]]
     """Each is a tuple that starts with the frame and its label, which is None if it has none."""
+
+
+def validation_clips(
+    held_out: Iterable[Iterable[Clip[L]]], simulated: Iterable[Clip[L]]
+) -> tuple[str, Iterable[Clip[L]]]:
+    """What to score a new model on, and its name: the held-out folders' clips, or simulation."""
+    clips = [clip for folder in held_out for clip in folder]
+    return ("validation clips", clips) if clips else ("simulated validation seeds", simulated)

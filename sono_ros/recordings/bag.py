@@ -14,13 +14,13 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
-from sono_ros.encodings import decode_message
 from sono_ros.errors import SonoError
-from sono_ros.frames import Frame
-from sono_ros.geometry import to_pose
-from sono_ros.poses import PoseHistory, stamp_seconds
-from sono_ros.recordings.bag_files import decompressed, readable_paths
-from sono_ros.recordings.recording import Recording, Shot
+from sono_ros.geometry.poses import PoseHistory, stamp_seconds
+from sono_ros.geometry.transforms import to_pose
+from sono_ros.imaging.encodings import decode_message
+from sono_ros.imaging.frames import Frame
+from sono_ros.recordings.bag_files import decompressed, is_mended, readable_paths
+from sono_ros.recordings.recording import Recording, StoredFrame
 
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 POSE, POINT, STRING = (
@@ -66,7 +66,7 @@ class Bag:
             problem = f"has no {' or '.join(types)} on {wanted}"
         else:
             # These are the nodes' outputs, and tracking an overlay would look like success.
-            inputs = [name for name in names if not re.search(r"/overlay\b|trachea/mask$", name)]
+            inputs = [name for name in names if not re.search(r"/overlay\b|/mask$", name)]
             if len(inputs) == 1:
                 return inputs[0]
             problem = f"has {len(inputs) or 'no'} topics of {' or '.join(types)}"
@@ -107,25 +107,26 @@ class Bag:
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
         """Topic, time of receipt in ns, and the serialised message, in order of receipt."""
         # Topics are written a little out of step, and a mended file has no index to sort by.
-        return heapq.merge(*map(self._messages_on, topics), key=lambda message: message[1])
+        passes = [[topic] for topic in topics] if is_mended(self.path) else [topics]
+        return heapq.merge(*map(self._read_once, passes), key=lambda message: message[1])
 
-    def _messages_on(self, topic: str) -> Iterator[tuple[str, int, bytes]]:
+    def _read_once(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
         with self._open() as readers:
             for reader in sorted(readers, key=lambda reader: reader.start_time):
-                connections = [entry for entry in reader.connections if entry.topic == topic]
+                wanted = [entry for entry in reader.connections if entry.topic in topics]
                 # To the reader, no connection means all of them.
-                for _, received_ns, raw in reader.messages(connections) if connections else ():
-                    yield topic, received_ns, decompressed(raw)
+                for entry, received_ns, raw in reader.messages(wanted) if wanted else ():
+                    yield entry.topic, received_ns, decompressed(raw)
 
     def recording(self, topic: str | None) -> Recording:
         name = self.choose_topic(topic, (IMAGE, COMPRESSED_IMAGE), "--topic")
         count = self.topics[name][1]
 
-        def shots() -> Iterator[Shot]:
+        def shots() -> Iterator[StoredFrame]:
             for _, received_ns, raw in self.messages([name]):
                 message = self._decode(name, raw)
                 stamp = stamp_seconds(message.header.stamp)
-                yield Shot(stamp or received_ns / 1e9, partial(decode_message, message))
+                yield StoredFrame(stamp or received_ns / 1e9, partial(decode_message, message))
 
         fps = (count - 1) / self._seconds if self._seconds else 0
         return Recording(self.path, count, fps if 0.1 < fps < 1000 else 30, shots, topic=name)

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from sono_ros.errors import SonoError
-from sono_ros.notes import note
 from sono_ros.settings import read_yaml
+from sono_ros.system.progress import note
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -64,6 +64,11 @@ def readable_paths(path: Path) -> list[Path]:
     if not parts:
         raise SonoError(f"The bag {path} has no .mcap or .db3 file with data in it.")
     return [_mended(part, part.stat().st_mtime_ns)[0] for part in parts]
+
+
+def is_mended(path: Path) -> bool:
+    """Whether a mended copy stands in for any of the bag's files."""
+    return not all(part.is_relative_to(path) for part in readable_paths(path))
 
 
 def decompressed(raw: bytes) -> bytes:

@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from sono_ros.arrays import Array
-from sono_ros.encodings import decode_compressed, gray_of, open_image
 from sono_ros.errors import BadFrameError, SonoError
-from sono_ros.notes import note
-from sono_ros.recordings.recording import Recording, Shot
-from sono_ros.tables import read_table
+from sono_ros.imaging.encodings import decode_compressed, gray_of, open_image
+from sono_ros.recordings.recording import Recording, StoredFrame
+from sono_ros.system.progress import note
+from sono_ros.system.tables import read_table
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".webp")
 STAMPS = "stamps.csv"
@@ -47,9 +47,9 @@ def image_recording(path: Path, files: list[Path], fps: float | None) -> Recordi
         stamps = [known[number] for number in numbers]
         rate = (len(stamps) - 1) / (stamps[-1] - stamps[0]) if stamps[-1] > stamps[0] else rate
 
-    def shots() -> Iterator[Shot]:
+    def shots() -> Iterator[StoredFrame]:
         for stamp, file in zip(stamps, files, strict=True):
-            yield Shot(stamp, partial(read_image, file))
+            yield StoredFrame(stamp, partial(read_image, file))
 
     return Recording(path, len(files), rate, shots, numbers)
 
@@ -59,11 +59,11 @@ def stack_recording(path: Path, fps: float | None) -> Recording:
     if (pages := _count_pages(path)) == 1:
         return image_recording(path, [path], fps)
 
-    def shots() -> Iterator[Shot]:
+    def shots() -> Iterator[StoredFrame]:
         with open_image(path) as file:
             for page in range(pages):
                 file.seek(page)
-                yield Shot(page / (fps or 30), partial(np.asarray, gray_of(file)))
+                yield StoredFrame(page / (fps or 30), partial(np.asarray, gray_of(file)))
 
     return Recording(path, pages, fps or 30, shots)
 

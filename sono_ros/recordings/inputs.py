@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sono_ros.errors import SonoError
-from sono_ros.notes import note
 from sono_ros.recordings.bag import Bag
 from sono_ros.recordings.bag_files import is_bag, is_one_bag
 from sono_ros.recordings.images import IMAGE_SUFFIXES, image_recording, list_images, stack_recording
 from sono_ros.recordings.recording import Recording
 from sono_ros.recordings.video import VIDEO_SUFFIXES, video_recording
+from sono_ros.system.progress import note
 
 _SCREENSHOTS_A_RECORDING = 3
 

@@ -8,14 +8,14 @@ from itertools import count
 from pathlib import Path
 
 from sono_ros.arrays import Array
-from sono_ros.background import ahead, cores
 from sono_ros.errors import BadFrameError
-from sono_ros.frames import Frame
-from sono_ros.progress import progress
+from sono_ros.imaging.frames import Frame
+from sono_ros.system.background import cores, prefetch
+from sono_ros.system.progress import progress
 
 
 @dataclass(frozen=True)
-class Shot:
+class StoredFrame:
     """A frame that is not decoded yet, so that one bad frame does not end the recording."""
 
     stamp: float
@@ -33,22 +33,24 @@ class Recording:
     """None if the file does not say."""
     fps: float
     """The mean rate. Each shot has its own stamp."""
-    shots: Callable[[], Iterator[Shot]]
+    shots: Callable[[], Iterator[StoredFrame]]
     file_numbers: list[int] | None = None
     """For a folder whose images are named by number, those numbers."""
     topic: str | None = None
     """For a bag, the topic that is read."""
 
-    def read_ahead(self) -> Generator[Shot, None, None]:
+    def read_ahead(self) -> Generator[StoredFrame, None, None]:
         """The shots, which other threads read and decode before they are asked for."""
         with ThreadPoolExecutor(cores(), "decoding") as threads:
-            yield from ahead(Shot(s.stamp, threads.submit(s.decode).result) for s in self.shots())
+            yield from prefetch(
+                StoredFrame(s.stamp, threads.submit(s.decode).result) for s in self.shots()
+            )
 
     def numbers(self) -> Iterable[int]:
         """What labels and results know each frame by: its file's number, or else its place."""
         return self.file_numbers or count()
 
-    def numbered(self) -> Iterator[tuple[int, Shot]]:
+    def numbered(self) -> Iterator[tuple[int, StoredFrame]]:
         return zip(self.numbers(), self.shots(), strict=False)
 
     def usable_frames(self) -> Iterator[tuple[int, Frame]]:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from sono_ros.calibration.model import Calibration
 from sono_ros.errors import SonoError
-from sono_ros.frames import Frame
-from sono_ros.poses import RECENT_S, PoseHistory
+from sono_ros.geometry.poses import RECENT_S, PoseHistory
+from sono_ros.imaging.frames import Frame
 from sono_ros.recordings.bag import POSE, Bag
 from sono_ros.recordings.recording import Recording
 

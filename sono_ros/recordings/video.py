@@ -13,11 +13,11 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from sono_ros.arrays import Array
-from sono_ros.encodings import MAX_SIDE_PX
 from sono_ros.errors import SonoError
-from sono_ros.files import written_whole
-from sono_ros.notes import note
-from sono_ros.recordings.recording import Recording, Shot
+from sono_ros.imaging.encodings import MAX_SIDE_PX
+from sono_ros.recordings.recording import Recording, StoredFrame
+from sono_ros.system.files import atomic_write
+from sono_ros.system.progress import note
 
 VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov", ".avi", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv")
 _MISSING_FRAMES = 2.5
@@ -49,7 +49,7 @@ def video_recording(path: Path, fps: float | None) -> Recording:
         if max(width * pixel_aspect, width, height) > MAX_SIDE_PX:
             raise SonoError(f"{path} is {width}x{height}: a side must be at most {MAX_SIDE_PX} px.")
 
-    def shots() -> Iterator[Shot]:
+    def shots() -> Iterator[StoredFrame]:
         with _open(path) as container:
             container.streams.video[0].codec_context.thread_type = "AUTO"
             convert = VideoReformatter().reformat
@@ -58,7 +58,7 @@ def video_recording(path: Path, fps: float | None) -> Recording:
                 times = [*times[:1], index / own_rate if picture.time is None else picture.time]
                 gray = convert(picture, round(picture.width * pixel_aspect), format="gray")
                 shown = _as_displayed(gray.to_ndarray(), picture)
-                yield Shot(index / fps if fps else times[-1], partial(np.asarray, shown))
+                yield StoredFrame(index / fps if fps else times[-1], partial(np.asarray, shown))
         read_s = times[-1] - times[0] + 1 / own_rate if times else 0
         if promised_s - read_s > _MISSING_FRAMES / own_rate:
             note(f"{path} was cut short: {read_s:.2f} s of its {promised_s:.2f} s are there")
@@ -106,7 +106,7 @@ def video_writer(
     """Yields a function that appends a gray or BGR picture. All get the first one's size."""
     if path.suffix.lower() not in VIDEO_SUFFIXES[:4]:
         raise SonoError(f"{path}: a video's name must end in {', '.join(VIDEO_SUFFIXES[:4])}.")
-    with written_whole(path) as draft, av.open(str(draft.resolve()), "w") as container:
+    with atomic_write(path) as draft, av.open(str(draft.resolve()), "w") as container:
         container.metadata["comment"] = comment
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": "superfast"})

@@ -7,7 +7,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
-from sono_ros.memory import LOST_FRAMES_ADVICE
+from sono_ros.system.process_tuning import LOST_FRAMES_ADVICE
 
 
 class ImageInput:

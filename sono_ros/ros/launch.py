@@ -8,8 +8,8 @@ from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
 
-from sono_ros.files import share_path
-from sono_ros.launching import PARAMETER_ARGUMENTS, existing_file, parameter_overrides
+from sono_ros.ros.launch_arguments import PARAMETER_ARGUMENTS, existing_file, parameter_overrides
+from sono_ros.system.files import share_path
 
 
 def node_launch(name: str, own_arguments: Mapping[str, str]) -> LaunchDescription:

@@ -9,7 +9,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from sono_ros.arrays import Array
-from sono_ros.geometry import to_pose
+from sono_ros.geometry.transforms import to_pose
 
 
 def to_nanoseconds(stamp: Time) -> int:

@@ -19,20 +19,26 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker
 
 from sono_ros.arrays import Array
-from sono_ros.encodings import decode_message
 from sono_ros.errors import BadFrameError, SonoError
-from sono_ros.frames import Frame
-from sono_ros.gate import check_clock
-from sono_ros.journal import CLICKS, VIEWER_CLICK, Tracker, command_entry, frame_entry, setup_entry
+from sono_ros.geometry.poses import RECENT_S
+from sono_ros.imaging.encodings import decode_message
+from sono_ros.imaging.frames import Frame
+from sono_ros.imaging.gate import check_clock
 from sono_ros.params import PerceptionParams
-from sono_ros.poses import RECENT_S
+from sono_ros.recordings.journal import (
+    VIEWER_CLICK,
+    Tracker,
+    command_entry,
+    frame_entry,
+    setup_entry,
+)
 from sono_ros.ros.display import Display
 from sono_ros.ros.image_input import ImageInput
 from sono_ros.ros.messages import to_nanoseconds, to_stamp
 from sono_ros.ros.parameters import declare_parameters, read_parameters
 from sono_ros.ros.process import ros_process
 from sono_ros.ros.status import StatusPublisher, stamp_text
-from sono_ros.ros.world import World
+from sono_ros.ros.world import WorldResults
 
 P = TypeVar("P", bound=PerceptionParams)
 T = TypeVar("T", bound=Tracker[Any])
@@ -42,7 +48,7 @@ _WATCHDOG_S, _SILENT_AFTER_S = 0.1, 0.3
 
 
 @dataclass(frozen=True)
-class Answer:
+class FrameResult:
     """What a node has to say once it has published a frame's results."""
 
     status: dict[str, str]
@@ -56,8 +62,8 @@ class Answer:
 
 
 class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
-    def __init__(self, name: str, settings: type[P], status_keys: tuple[str, ...]):
-        super().__init__(name)
+    def __init__(self, settings: type[P], status_keys: tuple[str, ...]):
+        super().__init__(settings.node)
         self._settings = settings
         self.tracker: T | None = None
         self._input: ImageInput | None = None
@@ -67,12 +73,12 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
         self.add_on_set_parameters_callback(self._guard_parameters)
         self._status = StatusPublisher(self, _STATUS_KEYS + status_keys, "ultrasound")
         self._display = Display(self)
-        self.world = World(self)
+        self.world = WorldResults(self)
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._setup = self.create_publisher(String, "~/setup", latched)
         self._journal = self.create_publisher(String, "~/journal", 100)
         self.create_service(Trigger, "~/reset", self._on_reset)
-        self._click = CLICKS[name]
+        self._click = settings.click
         for topic in (self._click, VIEWER_CLICK):
             self.create_subscription(Point, f"~/{topic}", self._on_click, 1)
         # A steady clock, because simulated time stops when a bag does.
@@ -83,7 +89,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
         """Raises SonoError."""
 
     @abstractmethod
-    def answer(self, tracker: T, frame: Frame, header: Header, taken: Time) -> Answer:
+    def process(self, tracker: T, frame: Frame, header: Header, taken: Time) -> FrameResult:
         """Publish one frame's results. `taken` stamps the metric ones. Raises BadFrameError."""
 
     def with_poses(self, frame: Frame, taken_s: float) -> Frame:
@@ -169,7 +175,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
         if not (self._input and self.tracker):
             return
         began, header = time.monotonic(), message.header
-        stamp_ns, answer = to_nanoseconds(header.stamp), None
+        stamp_ns, result = to_nanoseconds(header.stamp), None
         taken_ns = stamp_ns - round((self.tracker.calibration.video_delay or 0) * 1e9)
         values = {"state": "fault", "image_stamp": stamp_text(stamp_ns)}
         try:
@@ -180,21 +186,21 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
                 Frame(decode_message(message), stamp_ns / 10**9), taken_ns / 1e9
             )
             self.note(lambda: frame_entry(frame))
-            answer = self.answer(self.tracker, frame, header, to_stamp(taken_ns))
-            values |= answer.status | {"world": self.world.reason or "ok"}
+            result = self.process(self.tracker, frame, header, to_stamp(taken_ns))
+            values |= result.status | {"world": self.world.reason or "ok"}
         except Exception as error:  # Whatever one frame does, the next gets its chance.
             if not isinstance(error, BadFrameError):
                 self._forget()
             values["reason"] = _describe(error)
             self.get_logger().warning(f"Frame dropped: {values['reason']}", throttle_duration_sec=2)
-        if answer and answer.measured:
+        if result and result.measured:
             values["measurement_stamp"] = stamp_text(taken_ns)
         self._heard_at = time.monotonic()
         values["age_ms"] = f"{(self.get_clock().now().nanoseconds - stamp_ns) / 1e6:.1f}"
         values["latency_ms"] = f"{1000 * (self._heard_at - began):.2f}"
-        self._status.publish(values, bool(answer and answer.good))
-        if answer:
-            self._display.show(header, answer.picture, answer.markers)
+        self._status.publish(values, bool(result and result.good))
+        if result:
+            self._display.show(header, result.picture, result.markers)
 
     def _watch(self) -> None:
         self.world.flush()

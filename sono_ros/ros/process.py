@@ -13,8 +13,12 @@ from rclpy.exceptions import NameValidationException
 from rclpy.signals import SignalHandlerOptions
 
 from sono_ros.errors import SonoError
-from sono_ros.memory import PROFILE_VARIABLES, large_image_environment, reuse_large_buffers
 from sono_ros.ros.parameter_files import for_any_namespace
+from sono_ros.system.process_tuning import (
+    PROFILE_VARIABLES,
+    large_image_environment,
+    reuse_large_buffers,
+)
 
 
 def use_large_image_profile() -> None:

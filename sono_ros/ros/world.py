@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from sono_ros.calibration.model import Calibration, Scale
-from sono_ros.poses import LONGEST_GAP_S, Placed, PoseHistory
+from sono_ros.geometry.poses import LONGEST_GAP_S, FramedTransform, PoseHistory
 
 _KEPT_POSES = 2500
 
@@ -29,13 +29,13 @@ def subscribe_to_poses(
     return history
 
 
-class World:
+class WorldResults:
     """An image can arrive before the pose that follows it. Its world result then waits for that."""
 
     def __init__(self, node: Node):
         self.poses = subscribe_to_poses(node, "probe_pose", self.flush)
         self._waiting: deque[
-            tuple[float, Calibration, Scale | None, float, Callable[[Placed], None]]
+            tuple[float, Calibration, Scale | None, float, Callable[[FramedTransform], None]]
         ] = deque()
         self.reason = ""
         """Why the last result that was decided did not reach the world."""
@@ -45,7 +45,7 @@ class World:
         calibration: Calibration,
         scale: Scale | None,
         stamp: float,
-        publish: Callable[[Placed], None],
+        publish: Callable[[FramedTransform], None],
     ) -> None:
         self._waiting.append((time.monotonic() + LONGEST_GAP_S, calibration, scale, stamp, publish))
         self.flush()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sono_ros.calibration.file import CALIBRATION
-from sono_ros.frames import Frame
+from sono_ros.imaging.frames import Frame
 from sono_ros.recordings.bag import FIRST_STAMP_S, write_bag
 from sono_ros.recordings.images import write_png
 from sono_ros.recordings.video import video_writer

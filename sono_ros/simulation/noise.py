@@ -21,7 +21,7 @@ def smooth_field(
     return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
 
 
-class Wander:
+class SmoothSignal:
     """A smooth signal within +-`amplitude`, with its energy between two frequencies."""
 
     def __init__(self, rng: np.random.Generator, amplitude: float, low_hz: float, high_hz: float):

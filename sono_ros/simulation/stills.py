@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from sono_ros.arrays import Array
-from sono_ros.datasets import Split
 from sono_ros.errors import SonoError
+from sono_ros.recordings.datasets import Split
 from sono_ros.recordings.images import list_images, read_image
 from sono_ros.recordings.video import VIDEO_SUFFIXES, video_recording
 

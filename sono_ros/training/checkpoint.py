@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from sono_ros.errors import SonoError
-from sono_ros.files import written_whole
+from sono_ros.system.files import atomic_write
 
 Optimisers = Sequence[torch.optim.Optimizer]
 
@@ -23,7 +23,7 @@ def save_checkpoint(
     for number, optimiser in enumerate(optimisers):
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{index}/{name}": value for name, value in state.items()}
-    with written_whole(path) as draft:
+    with atomic_write(path) as draft:
         packed = {name: value.cpu().contiguous() for name, value in tensors.items()}
         save_file(packed, draft, {"step": str(step), "run": json.dumps(run)})
 

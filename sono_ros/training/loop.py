@@ -14,9 +14,9 @@ from torch.utils.data import DataLoader, Dataset
 
 from sono_ros.arrays import Array
 from sono_ros.errors import SonoError
-from sono_ros.inference import has_cuda
-from sono_ros.memory import reuse_large_buffers
-from sono_ros.progress import progress
+from sono_ros.models.graphs import has_cuda
+from sono_ros.system.process_tuning import reuse_large_buffers
+from sono_ros.system.progress import progress
 from sono_ros.training.checkpoint import load_checkpoint, save_checkpoint
 from sono_ros.training.optimiser import build_optimisers
 from sono_ros.training.schedule import Schedule
@@ -31,7 +31,7 @@ Loss = Callable[[nn.Module, dict[str, Tensor]], dict[str, Tensor]]
 
 
 @dataclass(frozen=True)
-class Machine:
+class Hardware:
     device: str = "auto"
     threads: int = 1
     workers: int = 0
@@ -53,7 +53,7 @@ def fit(
     schedule: Schedule,
     out: Path,
     run: dict[str, Any],
-    machine: Machine,
+    hardware: Hardware,
 ) -> bool:
     """Train `network` in place, resuming from `out`. True in the process that should save it.
 
@@ -63,8 +63,8 @@ def fit(
     cv2.setNumThreads(0)
     reuse_large_buffers()
     torch.set_flush_denormal(True)
-    accelerator = Accelerator(cpu=not has_cuda(machine.device))
-    torch.set_num_threads(machine.threads)
+    accelerator = Accelerator(cpu=not has_cuda(hardware.device))
+    torch.set_num_threads(hardware.threads)
     run["processes"] = accelerator.num_processes
     network.to(accelerator.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimisers = build_optimisers(
@@ -74,7 +74,10 @@ def fit(
     shared = accelerator.prepare_model(network)
     steps = range(first, schedule.steps)
     loader = DataLoader(
-        _Steps(batches, accelerator.process_index), None, sampler=steps, num_workers=machine.workers
+        _Steps(batches, accelerator.process_index),
+        None,
+        sampler=steps,
+        num_workers=hardware.workers,
     )
     leader = accelerator.is_main_process
     bar = progress(loader, "training", initial=first, total=schedule.steps, disable=not leader)

@@ -10,15 +10,16 @@ from pydantic import Field
 from torch import nn
 
 from sono_ros.arrays import Array
-from sono_ros.datasets import clip_folders
+from sono_ros.commands.options import TrainOptions
 from sono_ros.errors import SonoError
-from sono_ros.files import share_path
-from sono_ros.reports import report
+from sono_ros.models.folder import CARD, ModelFolder, save_model
+from sono_ros.recordings.datasets import clip_folders
 from sono_ros.settings import Settings, read_yaml
 from sono_ros.simulation.stills import load_stills
-from sono_ros.training.loop import CHECKPOINT, Batches, Loss, Machine, fit
+from sono_ros.system.files import share_path
+from sono_ros.system.reports import report
+from sono_ros.training.loop import CHECKPOINT, Batches, Hardware, Loss, fit
 from sono_ros.training.schedule import Schedule
-from sono_ros.weights import CARD, ModelFolder, save_model
 
 R = TypeVar("R", bound="BaseRecipe")
 Validate = Callable[[Path, Sequence[Path], Path | None], tuple[str, dict[str, Any]]]
@@ -26,7 +27,7 @@ Validate = Callable[[Path, Sequence[Path], Path | None], tuple[str, dict[str, An
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSetup:
     network: nn.Module
     batches: Batches
     loss: Loss
@@ -44,7 +45,7 @@ class BaseRecipe(Settings):
     schedule: Schedule
     real_share: float = Field(0.5, gt=0, le=1, description="Of each batch, if there are clips.")
 
-    def lesson(self, stills: Sequence[Array], clips: Sequence[Path] = ()) -> Lesson:
+    def setup(self, stills: Sequence[Array], clips: Sequence[Path] = ()) -> TrainingSetup:
         raise NotImplementedError
 
     def start_from(self, parent: ModelFolder, network: nn.Module) -> None:
@@ -73,10 +74,18 @@ class BaseRecipe(Settings):
                 (values["schedule"] if key in Schedule.model_fields else values)[key] = value
         return cls.parse(values, "Options"), parent
 
+    @classmethod
+    def run(cls, options: TrainOptions, validate: Validate) -> None:
+        """The `train` command."""
+        changes = {"steps": options.steps, "seed": options.seed, "real_share": options.real_share}
+        recipe, parent = cls.load(options.recipe, options.start_from, **changes)
+        hardware = Hardware(options.device or "auto", options.threads, options.workers)
+        recipe.train(options.out, hardware, parent, options.tissue, options.data or (), validate)
+
     def train(
         self,
         out: Path,
-        machine: Machine,
+        hardware: Hardware,
         parent: ModelFolder | None = None,
         tissue: Path | None = None,
         data: Sequence[Path] = (),
@@ -92,20 +101,20 @@ class BaseRecipe(Settings):
                 )
             clips += found
         torch.manual_seed(self.schedule.seed)
-        lesson = self.lesson(stills, clips)
-        run = self.model_dump(mode="json") | {"tissue_stills": len(stills), "clips": lesson.clips}
+        setup = self.setup(stills, clips)
+        run = self.model_dump(mode="json") | {"tissue_stills": len(stills), "clips": setup.clips}
         run["started_from"] = parent and {
             "sha256": parent.card.sha256,
             "training": parent.card.training,
         }
         if parent:
-            self.start_from(parent, lesson.network)
+            self.start_from(parent, setup.network)
         elif not (out / CHECKPOINT).exists():
-            lesson.initialise()
-        if not fit(lesson.network, lesson.batches, lesson.loss, self.schedule, out, run, machine):
+            setup.initialise()
+        if not fit(setup.network, setup.batches, setup.loss, self.schedule, out, run, hardware):
             return
         del run["architecture"]
-        save_model(out, self.kind, lesson.network, self.architecture, run)
+        save_model(out, self.kind, setup.network, self.architecture, run)
         if validate:
             scored_on, row = validate(out, data, tissue)
             ModelFolder.open(str(out), self.kind).record_scores(scored_on, row)

@@ -7,7 +7,7 @@ import sys
 import cv2
 import pytest
 
-from mrtrack_ros.offline import COLUMNS
+from mrtrack_ros.output.offline import COLUMNS
 from sono_ros.recordings.inputs import open_recording
 
 

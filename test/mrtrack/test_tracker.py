@@ -4,15 +4,15 @@ import cv2
 import numpy as np
 import pytest
 
-from mrtrack_ros.engine import Memory
+from mrtrack_ros.network.engine import Memory
 from mrtrack_ros.params import Params
 from mrtrack_ros.simulation.scene import Scene
 from mrtrack_ros.tracker import Tracker
-from sono_ros.area import find_area
 from sono_ros.errors import BadFrameError, SonoError
-from sono_ros.frames import Frame
-from sono_ros.geometry import rigid
-from sono_ros.poses import Placed
+from sono_ros.geometry.poses import FramedTransform
+from sono_ros.geometry.transforms import rigid
+from sono_ros.imaging.area import find_area
+from sono_ros.imaging.frames import Frame
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.simulation.noise import smooth_field
 from sono_ros.simulation.screen import Screen
@@ -190,7 +190,7 @@ def test_needle_pose_starts_the_search_and_vetoes_a_far_result(engine, clip):
 
     def update(number, off_m=(0, 0, 0)):
         tip = np.append(clip.tips[number] * clip.mm_per_px / 1000, 0) + off_m
-        needle = Placed("ultrasound_image", rigid(np.eye(3), tip))
+        needle = FramedTransform("ultrasound_image", rigid(np.eye(3), tip))
         return tracker.update(Frame(clip.images[number], number / 30, needle=needle))
 
     assert update(0, (0, 0, 0.02)).state == "searching"

@@ -2,8 +2,8 @@ import pytest
 
 from mrtrack_ros.params import Params
 from sono_ros.errors import SonoError
-from sono_ros.files import share_path
-from sono_ros.launching import PARAMETER_ARGUMENTS, parameter_overrides
+from sono_ros.ros.launch_arguments import PARAMETER_ARGUMENTS, parameter_overrides
+from sono_ros.system.files import share_path
 from trachea_ros.params import Params as TracheaParams
 
 NODES = [("mrtrack", Params), ("trachea", TracheaParams)]
@@ -25,7 +25,7 @@ def test_the_config_and_the_manual_agree_with_the_declarations(node, settings):
 def test_options_win_over_the_file(tmp_path, header):
     values = "{calibration: a.yaml, threads: 2, use_sim_time: true}"
     (tmp_path / "p.yaml").write_text(f"{header}\n  ros__parameters: {values}\nother: {{a: 1}}")
-    params = Params.load("mrtrack", tmp_path / "p.yaml", mm_per_px=0.2, model=None)
+    params = Params.load(tmp_path / "p.yaml", mm_per_px=0.2, model=None)
     assert params == Params(mm_per_px=0.2, threads=2)
 
 
@@ -42,7 +42,7 @@ def test_options_win_over_the_file(tmp_path, header):
 def test_a_bad_parameter_file_is_named(tmp_path, text, message):
     (tmp_path / "p.yaml").write_text(text)
     with pytest.raises(SonoError, match=message):
-        Params.load("mrtrack", tmp_path / "p.yaml")
+        Params.load(tmp_path / "p.yaml")
 
 
 def test_launch_arguments_become_typed_parameters():

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from sono_ros.frames import Frame
+from sono_ros.imaging.frames import Frame
 from sono_ros.recordings.images import read_image
 from trachea_ros.estimate import AirLine
 from trachea_ros.evaluation.points import measure_still, read_stills, summarise_stills

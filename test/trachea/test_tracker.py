@@ -7,9 +7,9 @@ import pytest
 
 from sono_ros.calibration.file import CalibrationFile
 from sono_ros.calibration.model import Calibration
-from sono_ros.frames import Frame
-from sono_ros.geometry import in_plane
-from sono_ros.poses import Placed
+from sono_ros.geometry.poses import FramedTransform
+from sono_ros.geometry.transforms import in_plane
+from sono_ros.imaging.frames import Frame
 from sono_ros.simulation.probe import Probe
 from sono_ros.simulation.screen import Screen
 from trachea_ros.evaluation.clips import simulated_clips
@@ -130,9 +130,11 @@ def test_a_roi_moves_nothing_and_a_repeat_says_so(make, neck):
     assert (framed.landmarks[1].position, framed.repeated, again.repeated) == (None, False, True)
 
 
-def test_simulated_test_seeds_and_real_tissue(make, real_data):
+def test_simulated_test_seeds_and_real_tissue(real_data):
     clips = simulated_clips(2, real_data / "tissue", "T2-T3")
-    rows = {row["clips"]: row for row in score(measure_all(clips, {"unet": make()}))}
+    rows = {
+        row["clips"]: row for row in score(measure_all(clips, {"unet": Params(segmenter="unet")}))
+    }
     assert rows["controlled"]["dice"] >= 0.85
     assert rows["wild"]["dice"] >= 0.8
     assert max(rows[domain]["wrong_%"] for domain in ("controlled", "wild", "disturbed")) <= 0.1
@@ -140,13 +142,16 @@ def test_simulated_test_seeds_and_real_tissue(make, real_data):
     assert rows["no trachea"]["sites"] == 0
 
 
-def test_a_probe_that_moved_a_ring_further_than_its_picture_drops_the_numbers(make, neck):
-    tracker, matrix = make(), np.diag([neck.mm_per_px] * 3 + [1]).tolist()
+def test_a_probe_that_moved_a_ring_further_than_its_picture_drops_the_numbers(trachea_engine, neck):
+    matrix = np.diag([neck.mm_per_px] * 3 + [1]).tolist()
     file = CalibrationFile.parse({"format": 1, "carrier": "tcp", "image_to_tcp": matrix}, "test")
-    tracker.calibration, states = Calibration(file, 0.0), []
+    tracker, states = (
+        Tracker(Params(segmenter="unet"), trachea_engine, calibration=Calibration(file, 0.0)),
+        [],
+    )
     number = down_to_the_site(tracker, neck)
     for step, x in enumerate((0, 0, 0, 0.0055), number + 1):
-        carrier = Placed("base", in_plane(np.array([x, 0]), 0))
+        carrier = FramedTransform("base", in_plane(np.array([x, 0]), 0))
         states.append(tracker.update(Frame(neck.images[step], step / 30, carrier)).state)
     assert states == ["carried"] * 3 + ["unanchored"]
 

@@ -9,18 +9,18 @@ import numpy as np
 
 from sono_ros.arrays import Array
 from sono_ros.calibration.model import Calibration
-from sono_ros.datasets import INDEX, Split, clip_folders, clip_name
 from sono_ros.errors import SonoError
 from sono_ros.evaluation.clip import Clip
-from sono_ros.frames import Frame
+from sono_ros.imaging.frames import Frame
+from sono_ros.recordings.datasets import INDEX, Split, clip_folders, clip_name
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.recordings.recording import Recording
 from sono_ros.simulation.stills import load_stills, split_rng
+from trachea_ros.labelling.mask_files import MASKS, masked_frames
 from trachea_ros.labels import GAPS
 from trachea_ros.params import Params
 from trachea_ros.simulation.sweep import Domain, Sweep
 from trachea_ros.simulation.view import ASIDE_ABOVE
-from trachea_ros.truth import MASKS, masked_frames
 
 _ROWS, _FPS = 400, 30
 
@@ -76,7 +76,7 @@ def simulated_clips(
 
 
 def sweep_clip(group: str, sweep: Sweep, site: str) -> Clip[Labelled]:
-    def film() -> Iterator[Labelled]:
+    def frames() -> Iterator[Labelled]:
         for time in np.arange(0, sweep.duration, 1 / _FPS).tolist():
             view = sweep.view(time)
             site_px = view.to_pixel(sweep.neck.airway.site(GAPS[site])) if view else None
@@ -92,4 +92,4 @@ def sweep_clip(group: str, sweep: Sweep, site: str) -> Clip[Labelled]:
                 sweep.ordinary,
             )
 
-    return Clip(group, Calibration.from_params(Params(mm_per_px=sweep.neck.mm_per_px)), film)
+    return Clip(group, Calibration.from_params(Params(mm_per_px=sweep.neck.mm_per_px)), frames)

@@ -11,14 +11,14 @@ import numpy as np
 
 from sono_ros.arrays import Array
 from sono_ros.calibration.model import Calibration
-from sono_ros.datasets import clip_name, validation_folders
 from sono_ros.errors import SonoError
-from sono_ros.evaluation.page import Page
-from sono_ros.evaluation.verdict import Verdict
-from sono_ros.frames import Frame
-from sono_ros.memory import reuse_large_buffers
-from sono_ros.progress import progress
+from sono_ros.evaluation.clip import validation_clips
+from sono_ros.evaluation.html import HtmlReport
+from sono_ros.evaluation.report import EvaluationReport
+from sono_ros.imaging.frames import Frame
+from sono_ros.recordings.datasets import clip_name, validation_folders
 from sono_ros.recordings.images import read_image
+from sono_ros.system.progress import progress
 from trachea_ros.estimate import Estimate
 from trachea_ros.evaluation.clips import Labelled, labelled_clips, simulated_clips
 from trachea_ros.evaluation.points import (
@@ -29,62 +29,61 @@ from trachea_ros.evaluation.points import (
     summarise_stills,
 )
 from trachea_ros.evaluation.scores import CLASSES, Measures, measure_all, score
-from trachea_ros.overlay import draw
+from trachea_ros.labelling.mask_files import MASKS
+from trachea_ros.network.engine import Engine
+from trachea_ros.options import EvaluateOptions
+from trachea_ros.output.overlay import draw
 from trachea_ros.params import Params
 from trachea_ros.tracker import Tracker
-from trachea_ros.truth import MASKS
 
 _TRUTH = (255, 0, 255)
 
 
-def evaluate(params: Params, options: dict[str, Any]) -> None:
-    reuse_large_buffers()
-    verdict = Verdict("trachea", params, options)
-    if verdict.source and (verdict.source / CARTILAGES).is_file():
-        verdict.title = f"Pictures with point labels in {verdict.source}"
-        rows = _score_stills(verdict.source, params, verdict, options["tolerance"])
-        verdict.conclude(rows, lambda _: None)
+def evaluate(options: EvaluateOptions) -> None:
+    params, root = options.params(Params), options.source
+    report = EvaluationReport(params, options)
+    if root and (root / CARTILAGES).is_file():
+        report.title = f"Pictures with point labels in {root}"
+        report.conclude(_score_stills(root, params, report, options.tolerance), lambda _: None)
         return
-    if root := verdict.source:
-        labelled = labelled_clips(root, params, options["topic"], options["fps"], options["split"])
-        clips = verdict.noting_the_seen(labelled)
-    else:
-        clips = simulated_clips(options["simulated"], verdict.tissue, params.site)
-    settings = {name: {"model": model} for name, model in verdict.models.items()}
+    simulated = simulated_clips(options.simulated, options.tissue, params.site)
+    clips = report.clips(labelled_clips, simulated)
+    settings = {name: {"model": model} for name, model in report.models.items()}
     if len(settings) == 1:
         settings["the paper's rule, boxes"] = {"ordering": "paper", "segmenter": "box"}
-    trackers = {name: Tracker(params.model_copy(update=own)) for name, own in settings.items()}
+    methods = {name: params.model_copy(update=own) for name, own in settings.items()}
 
     def watch(
         clip: str, method: str, truth: Labelled, estimate: Estimate, found: dict[str, Any]
     ) -> None:
-        if found["dice"] is not None and method in verdict.models:
-            caption = f"{clip}: Dice {found['dice']:.2f}" + ", a wrong number" * found["wrong"]
+        if found["dice"] is not None and method in report.models:
+            caption = f"{clip}: Dice {found['dice']:.2f}"
+            if found["wrong"]:
+                caption += ", a wrong number"
             badness = found["wrong"] + 1 - found["dice"]
-            verdict.worst.offer(
+            report.worst.offer(
                 method,
                 (clip, int(truth.frame.stamp)),
                 badness,
                 caption,
-                partial(_compare, verdict, truth, estimate),
+                partial(_compare, report, truth, estimate),
             )
 
-    measures = measure_all(clips, trackers, watch if options["html"] else None)
-    verdict.conclude(score(measures), partial(_illustrate, measures))
+    measures = measure_all(clips, methods, watch if options.html else None)
+    report.conclude(score(measures), partial(_illustrate, measures))
 
 
 def _score_stills(
-    root: Path, params: Params, verdict: Verdict, tolerance_px: float
+    root: Path, params: Params, report: EvaluationReport, tolerance_px: float
 ) -> list[dict[str, Any]]:
     """A row for each folder and model. No mask is scored, so SAM2 is not loaded."""
     stills, measures = read_stills(root), defaultdict(list)
-    for method, model in verdict.models.items():
-        tracker = Tracker(params.model_copy(update={"model": model, "segmenter": "unet"}))
-        given = tracker.calibration
+    for method, model in report.models.items():
+        chosen = params.model_copy(update={"model": model, "segmenter": "unet"})
+        engine, given = Engine(chosen), Calibration.from_params(params)
         for still in progress(stills, "pictures"):
             own = Calibration.from_params(Params.parse({"mm_per_px": still.mm_per_px}, still.path))
-            tracker.calibration = given if given.scales else own
-            tracker.reset()
+            tracker = Tracker(chosen, engine, calibration=given if given.scales else own)
             image = read_image(still.path)
             if any((c < -0.5).any() or (c > image.shape[1::-1]).any() for c in still.points()):
                 raise SonoError(f"A label of {still.path} is outside the picture.")
@@ -94,8 +93,8 @@ def _score_stills(
             missed, extra = found["cartilages"] - found["found"], found["extra"] or 0
             caption = f"{still.path.name}: {missed} missed, {extra} extra"
             badness = missed + extra + found["wrong_numbers"] + 0.1 * len(estimate.landmarks)
-            picture = partial(_mark_points, verdict.blanked(image), still, estimate)
-            verdict.worst.offer(method, still.path, badness, caption, picture)
+            picture = partial(_mark_points, report.blanked(image), still, estimate)
+            report.worst.offer(method, still.path, badness, caption, picture)
     return [
         {"clips": folder, "method": method} | summarise_stills(found)
         for (folder, method), found in measures.items()
@@ -112,22 +111,22 @@ def _mark_points(image: Array, still: Still, estimate: Estimate) -> Array:
 def validate(model: Path, data: Sequence[Path], tissue: Path | None) -> tuple[str, dict[str, Any]]:
     """On the data sets' validation clips if there are any, and else on simulation."""
     params = Params(model=str(model), segmenter="unet")
-    held = validation_folders(data, "trachea", MASKS)
-    clips = [clip for folder in held for clip in labelled_clips(folder, params)]
-    chosen = clips or simulated_clips(1, tissue, params.site, "validation")
-    row = score(measure_all(chosen, {str(model): Tracker(params)}))[-1]
-    return f"{'validation clips' if clips else 'simulated validation seeds'}, with the U-Net", row
+    name, clips = validation_clips(
+        (labelled_clips(folder, params) for folder in validation_folders(data, params.node, MASKS)),
+        simulated_clips(1, tissue, params.site, "validation"),
+    )
+    return f"{name}, with the U-Net", score(measure_all(clips, {str(model): params}))[-1]
 
 
-def _compare(verdict: Verdict, truth: Labelled, estimate: Estimate) -> Array:
+def _compare(report: EvaluationReport, truth: Labelled, estimate: Estimate) -> Array:
     outlines = cv2.findContours(np.asarray(truth.mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[
         0
     ]
-    picture = draw(verdict.blanked(truth.frame.image), estimate)
+    picture = draw(report.blanked(truth.frame.image), estimate)
     return cv2.drawContours(picture, outlines, -1, _TRUTH, 1 + len(picture) // 400)
 
 
-def _illustrate(measures: Measures, page: Page) -> None:
+def _illustrate(measures: Measures, page: HtmlReport) -> None:
     methods = {method: found for (_, method), found in measures.items()}
     page.heading("Accuracy and latency, over all clips")
     with page.plot("Dice by class", "", "mean Dice") as axes:

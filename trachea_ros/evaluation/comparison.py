@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import cv2
 import numpy as np
@@ -13,15 +13,17 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from sono_ros.arrays import Array
-from sono_ros.evaluation.spread import mean_and_error
-from sono_ros.frames import Frame
-from sono_ros.progress import progress
+from sono_ros.evaluation.standard_error import mean_and_error
+from sono_ros.imaging.frames import Frame
+from sono_ros.models.folder import CARD
 from sono_ros.simulation.stills import load_stills, split_rng
-from sono_ros.training.loop import Machine, fit
-from sono_ros.weights import CARD
+from sono_ros.system.progress import progress
+from sono_ros.system.reports import report
+from sono_ros.training.loop import Hardware, fit
 from trachea_ros.architecture import Architecture, PaperDetector
 from trachea_ros.evaluation.scores import dice
 from trachea_ros.network.model import UNet
+from trachea_ros.options import CompareOptions
 from trachea_ros.params import Params
 from trachea_ros.simulation.sweep import Domain, Sweep
 from trachea_ros.tracker import Tracker
@@ -32,30 +34,32 @@ _PICTURES, _FRAMES_A_SWEEP, _ROWS = 8, 2, 400
 Segment = Callable[[Array], Array]
 
 
-def compare_all(
-    work: Path, steps: int, sweeps: int, tissue: Path | None, device: str
-) -> list[dict[str, Any]]:
+def compare(options: CompareOptions) -> None:
     """Each network is trained from scratch on the same pictures, and scored on single frames."""
+    steps, tissue, device = options.steps, options.tissue, options.device or "auto"
     base, _ = Recipe.load("yolov8n", steps=steps, pictures=_PICTURES)
-    machine, stills = Machine(device, 1, 1), load_stills(tissue, "test")
+    hardware, stills = Hardware(device, 1, 1), load_stills(tissue, "test")
     tests = {
-        domain: [_frames(domain, seed, stills) for seed in range(sweeps)] for domain in _DOMAINS
+        domain: [_frames(domain, seed, stills) for seed in range(options.sweeps)]
+        for domain in _DOMAINS
     }
     rows = []
     for training, hybrid in (("in-house", False), ("hybrid", True)):
         recipe, folder = (
             base.model_copy(update={"hybrid": hybrid}),
-            work / f"{steps}-steps" / training,
+            options.work / f"{steps}-steps" / training,
         )
-        methods = {"U-Net alone": _whole_frame_unet(recipe, folder / "unet", tissue, machine)}
+        methods = {"U-Net alone": _whole_frame_unet(recipe, folder / "unet", tissue, hardware)}
         for detector in get_args(PaperDetector):
-            size, out = (
+            architecture, out = (
                 base.architecture.model_copy(update={"detector": detector}),
                 folder / detector,
             )
             if not (out / CARD).exists():
-                recipe.model_copy(update={"architecture": size}).train(out, machine, None, tissue)
-            for segmenter in ("unet", "sam2") if size == base.architecture else ("sam2",):
+                recipe.model_copy(update={"architecture": architecture}).train(
+                    out, hardware, None, tissue
+                )
+            for segmenter in ("unet", "sam2") if architecture == base.architecture else ("sam2",):
                 values = {"model": str(out), "device": device, "segmenter": segmenter}
                 tracker = Tracker(Params.parse(values | {"key_frame_lag": 0}, "Options"))
                 methods[f"{detector} + {segmenter}"] = partial(_segment, tracker)
@@ -65,7 +69,7 @@ def compare_all(
                 for domain, own in tests.items()
             }
             rows.append({"method": name, "training": training} | scores)
-    return rows
+    report(f"Simulated test seeds: Dice, after {steps} steps", rows, options.out)
 
 
 def _frames(domain: Domain, seed: int, stills: Sequence[Array]) -> list[tuple[Array, Array]]:
@@ -79,22 +83,24 @@ def _segment(tracker: Tracker, picture: Array) -> Array:
     return tracker.update(Frame(picture, 0)).mask
 
 
-def _whole_frame_unet(recipe: Recipe, out: Path, tissue: Path | None, machine: Machine) -> Segment:
+def _whole_frame_unet(
+    recipe: Recipe, out: Path, tissue: Path | None, hardware: Hardware
+) -> Segment:
     """It learns from whole frames. The paper's learns from crops, and then meets whole frames."""
-    size: Architecture = recipe.architecture
+    architecture: Architecture = recipe.architecture
     torch.manual_seed(recipe.schedule.seed)
-    network = UNet(size.unet_width)
+    network = UNet(architecture.unet_width)
 
     def loss(shared: nn.Module, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         return {"mask": binary_cross_entropy_with_logits(shared(batch["picture"]), batch["mask"])}
 
-    views = recipe.views(load_stills(tissue, "train"))
-    fit(network, views, loss, recipe.schedule, out, recipe.model_dump(mode="json"), machine)
+    batches = partial(recipe.batches(load_stills(tissue, "train")), with_masks=True)
+    fit(network, batches, loss, recipe.schedule, out, recipe.model_dump(mode="json"), hardware)
     network.cpu().eval()
 
     @torch.inference_mode()
     def segment(picture: Array) -> Array:
-        small = size.shrink(picture)
+        small = architecture.shrink(picture)
         logits = replace(
             small, padded=network(torch.tensor(small.padded)[None, None])[0, 0].numpy()
         ).area

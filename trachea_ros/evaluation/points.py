@@ -11,7 +11,7 @@ import numpy as np
 from sono_ros.arrays import Array
 from sono_ros.errors import SonoError
 from sono_ros.recordings.images import IMAGE_SUFFIXES, list_images
-from sono_ros.tables import parse_numbers, read_rows
+from sono_ros.system.tables import parse_numbers, read_rows
 from trachea_ros.estimate import Estimate
 from trachea_ros.labels import CC, TC, UNKNOWN, label_of
 

@@ -11,10 +11,12 @@ import numpy as np
 from sono_ros.arrays import Array
 from sono_ros.evaluation.clip import Clip
 from sono_ros.evaluation.timing import timing_scores
-from sono_ros.progress import progress
+from sono_ros.system.progress import progress
 from trachea_ros.estimate import Estimate, Landmark
 from trachea_ros.evaluation.clips import Labelled
 from trachea_ros.labels import CC, TC, UNKNOWN
+from trachea_ros.network.engine import Engine
+from trachea_ros.params import Params
 from trachea_ros.tracker import Tracker
 
 Measures = dict[tuple[str, str], dict[str, list[float]]]
@@ -46,16 +48,22 @@ def is_misnumbered(landmark: Landmark, truth: Array) -> bool:
 
 
 def measure_all(
-    clips: Iterable[Clip[Labelled]], trackers: Mapping[str, Tracker], watch: Watch | None = None
+    clips: Iterable[Clip[Labelled]], methods: Mapping[str, Params], watch: Watch | None = None
 ) -> Measures:
-    """All trackers see each frame in the same run. Several groups are followed by `all`."""
+    """All methods see each frame in the same run. Several groups are followed by `all`."""
     measures: Measures = defaultdict(lambda: defaultdict(list))
+    by_model = {params.model: params for params in methods.values()}
+    engines = {model: Engine(params) for model, params in by_model.items()}
     for clip in progress(clips, "clips"):
+        trackers = {
+            name: Tracker(params, engines[params.model], calibration=clip.calibration)
+            for name, params in methods.items()
+        }
         for name, frame in _run(clip, trackers, watch):
             for key, value in frame.items():
                 if value is not None:
                     measures[clip.group, name][key].append(float(value))
-    if len(measures) > len(trackers):
+    if len(measures) > len(methods):
         for (_, name), found in list(measures.items()):
             for key, values in found.items():
                 measures["all", name][key] += values
@@ -72,9 +80,6 @@ def score(measures: Measures) -> list[dict[str, Any]]:
 def _run(
     clip: Clip[Labelled], trackers: Mapping[str, Tracker], watch: Watch | None
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    for tracker in trackers.values():
-        tracker.reset()
-        tracker.calibration = clip.calibration
     tc_seen = False
     for truth in clip.frames():
         tc_seen |= truth.mask is not None and bool((truth.mask == TC).any())

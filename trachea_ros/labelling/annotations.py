@@ -10,8 +10,8 @@ import numpy as np
 from pycocotools import mask as run_lengths
 
 from sono_ros.arrays import Array
-from sono_ros.encodings import open_image
 from sono_ros.errors import BadFrameError, SonoError
+from sono_ros.imaging.encodings import open_image
 from sono_ros.settings import read_yaml
 from trachea_ros.labels import UNKNOWN, label_of
 

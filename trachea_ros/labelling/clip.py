@@ -4,14 +4,17 @@ import shutil
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 
 from sono_ros.arrays import Array
 from sono_ros.calibration.model import Calibration
-from sono_ros.datasets import (
+from sono_ros.errors import SonoError
+from sono_ros.imaging.drawing import contact_sheet, sheet_frames
+from sono_ros.imaging.encodings import to_gray
+from sono_ros.imaging.privacy import ScreenBlanker
+from sono_ros.recordings.datasets import (
     CONTACT_SHEET,
     Index,
     name_for,
@@ -19,30 +22,28 @@ from sono_ros.datasets import (
     store_frames,
     store_scale,
 )
-from sono_ros.drawing import contact_sheet, evenly
-from sono_ros.encodings import to_gray
-from sono_ros.errors import SonoError
-from sono_ros.files import written_whole
-from sono_ros.privacy import Blanker
-from sono_ros.progress import progress
 from sono_ros.recordings.images import list_images, read_image, write_png
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.recordings.recording import Recording
+from sono_ros.system.files import atomic_write
+from sono_ros.system.progress import progress
 from trachea_ros.labelling.annotations import read_annotations
-from trachea_ros.overlay import tinted
+from trachea_ros.labelling.mask_files import MASKS, PROPAGATED
+from trachea_ros.options import LabelOptions
+from trachea_ros.output.overlay import tinted
 from trachea_ros.params import Params
-from trachea_ros.truth import MASKS, SPREAD
 
 ANNOTATE = "annotate"
 _SAM2_PX = 256
 
 
-def label_recording(source: Path, root: Path, params: Params, options: dict[str, Any]) -> list[str]:
+def label_recording(options: LabelOptions) -> list[str]:
     """Returns what the operator should know."""
-    name, annotations = name_for(source, options["name"]), options["annotations"]
+    source, root, params = options.source, options.out, options.params(Params)
+    name, annotations = name_for(source, options.name), options.annotations
     folder, notes = root / name, []
     if not (annotations and name in Index.read(root, "trachea").clips and folder.exists()):
-        with new_clip(root, "trachea", name, options["split"]) as draft:
+        with new_clip(root, "trachea", name, options.split) as draft:
             keys = _store(source, draft, params, options)
         notes.append(
             f"Added {name} to the {Index.read(root, 'trachea').clips[name]} split of {root}."
@@ -54,8 +55,8 @@ def label_recording(source: Path, root: Path, params: Params, options: dict[str,
                 "and then repeat this command with --annotations.",
             ]
     else:
-        _check_same_recording(open_recording(source, options["topic"], options["fps"]), folder)
-    return [*notes, *_annotate(folder, Path(annotations), params, options["spread"])]
+        _check_same_recording(open_recording(source, options.topic, options.fps), folder)
+    return [*notes, *_annotate(folder, annotations, params, options.spread)]
 
 
 def key_frames(unrest: Array, share: float) -> list[int]:
@@ -92,11 +93,11 @@ def _is_part_of(stored: Array, frame: Array) -> bool:
     return not width or np.array_equal(frame[y : y + len(patch), x : x + patch.shape[1]], patch)
 
 
-def _store(source: Path, folder: Path, params: Params, options: dict[str, Any]) -> int:
-    recording = open_recording(source, options["topic"], options["fps"])
+def _store(source: Path, folder: Path, params: Params, options: LabelOptions) -> int:
+    recording = open_recording(source, options.topic, options.fps)
     numbers: list[int] = []
     unrest: list[float] = []
-    blank = Blanker(keep_screen=options["keep_screen"] or bool(params.roi))
+    blank = ScreenBlanker(keep_screen=options.keep_screen or bool(params.roi))
 
     def pictures() -> Iterator[tuple[int, float, Array]]:
         size, previous = None, None
@@ -118,13 +119,13 @@ def _store(source: Path, folder: Path, params: Params, options: dict[str, Any]) 
     if not numbers:
         raise SonoError(f"{source} has no usable frame.")
     (folder / ANNOTATE).mkdir()
-    keys = key_frames(np.array(unrest), options["share"])
+    keys = key_frames(np.array(unrest), options.share)
     for key in keys:
         shutil.copy(folder / "frames" / f"{numbers[key]:06d}.png", folder / ANNOTATE)
     return len(keys)
 
 
-def _annotate(folder: Path, annotations: Path, params: Params, spreads: bool) -> list[str]:
+def _annotate(folder: Path, annotations: Path, params: Params, propagates: bool) -> list[str]:
     numbers, read = [int(f.stem) for f in list_images(folder / "frames")], partial(_frame, folder)
     masks = read_annotations(annotations, read(numbers[0]).shape)
     if strays := masks.keys() - set(numbers):
@@ -133,26 +134,26 @@ def _annotate(folder: Path, annotations: Path, params: Params, spreads: bool) ->
     earlier = list_images(folder / MASKS) if (folder / MASKS).exists() else []
     masks = {int(file.stem): read_image(file) for file in earlier} | masks
     made: dict[int, bytes] = {}
-    if spreads:
-        from trachea_ros.labelling.spread import spread
-        from trachea_ros.sam2 import Sam2
+    if propagates:
+        from trachea_ros.labelling.propagate import propagate
+        from trachea_ros.segmentation.sam2 import Sam2
 
         sam2 = Sam2(params.model_copy(update={"sam2_size": max(params.sam2_size, _SAM2_PX)}))
         found = progress(
-            spread(sam2, numbers, masks, read), "spreading", total=len(numbers) - len(masks)
+            propagate(sam2, numbers, masks, read), "propagating", total=len(numbers) - len(masks)
         )
         made = {number: cv2.imencode(".png", mask)[1].tobytes() for number, mask in found}
     for number, mask in masks.items():
-        with written_whole(folder / MASKS / f"{number:06d}.png") as draft:
+        with atomic_write(folder / MASKS / f"{number:06d}.png") as draft:
             write_png(draft, mask)
-    shutil.rmtree(folder / SPREAD, ignore_errors=True)
-    with written_whole(folder / SPREAD) as draft:
+    shutil.rmtree(folder / PROPAGATED, ignore_errors=True)
+    with atomic_write(folder / PROPAGATED) as draft:
         draft.mkdir()
         for number, data in made.items():
             (draft / f"{number:06d}.png").write_bytes(data)
     shown = {
-        n: read_image(folder / (MASKS if n in masks else SPREAD) / f"{n:06d}.png")
-        for n in evenly([*masks, *made])
+        n: read_image(folder / (MASKS if n in masks else PROPAGATED) / f"{n:06d}.png")
+        for n in sheet_frames([*masks, *made])
     }
     contact_sheet(folder / CONTACT_SHEET, {n: tinted(read(n), mask) for n, mask in shown.items()})
     return [

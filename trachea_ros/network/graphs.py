@@ -1,10 +1,17 @@
 """The networks as functions of plain tensors, ready to be exported."""
 
+from typing import TYPE_CHECKING
+
 import torch
 from torch import Tensor, nn
 
+from sono_ros.models.cuda import in_half
+from sono_ros.models.folder import ModelFolder
 from trachea_ros.architecture import CROP_SIZE, CROPS_A_CALL, Architecture
 from trachea_ros.network.model import Networks
+
+if TYPE_CHECKING:
+    from sono_ros.models.graphs import GraphSources
 
 
 class Detect(nn.Module):
@@ -28,19 +35,13 @@ class Outline(nn.Module):
         return (self.unet(crops)[:, 0].sigmoid(),)
 
 
-build = Networks
-
-
-def heavy(networks: Networks) -> list[nn.Module]:
-    """What gains by half precision."""
-    return [networks.detector, networks.unet]
-
-
-def with_examples(
-    networks: Networks, size: Architecture
-) -> dict[str, tuple[nn.Module, tuple[Tensor, ...]]]:
-    """Each graph, with an input of the right shape."""
+def graph_sources(folder: ModelFolder, architecture: Architecture, half: bool) -> "GraphSources":
+    networks = Networks(architecture)
+    folder.load_into(networks.eval())
+    for part in (networks.detector, networks.unet) if half else ():
+        in_half(part)
+    picture = torch.zeros(1, 1, architecture.height_px, architecture.width_px)
     return {
-        "detect": (Detect(networks), (torch.zeros(1, 1, size.height_px, size.width_px),)),
+        "detect": (Detect(networks), (picture,)),
         "outline": (Outline(networks), (torch.zeros(CROPS_A_CALL, 1, *CROP_SIZE[::-1]),)),
     }

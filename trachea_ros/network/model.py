@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
-from sono_ros.layers import conv_unit
+from sono_ros.models.layers import conv_unit
 from trachea_ros.architecture import MAP_CHANNELS, Architecture
 
 # YOLOv8's own blocks, narrower, and with one output at stride 8: rings are small and alike in size.
@@ -43,20 +43,20 @@ _SLIM = {
 class Detector(nn.Module):
     """Class 0 is the TC. Class 1, CR, is the CC and every ring."""
 
-    def __init__(self, size: Architecture):
+    def __init__(self, architecture: Architecture):
         super().__init__()
         from ultralytics.nn.tasks import DetectionModel
 
         build: Any = DetectionModel
-        slim = size.detector == "yolov8slim"
+        slim = architecture.detector == "yolov8slim"
         self._channels = 1 if slim else 3
-        layers = deepcopy(_SLIM) if slim else f"{size.detector}.yaml"
+        layers = deepcopy(_SLIM) if slim else f"{architecture.detector}.yaml"
         self.yolo: Any = build(layers, ch=self._channels, nc=2, verbose=False)
         self.yolo.args = SimpleNamespace(box=7.5, cls=1.0, dfl=1.5)
         self.yolo.end2end = False
         finest, coarsest = (self.yolo.model[-1].cv2[n][0].conv.in_channels for n in (0, -1))
-        self._air_line = size.air_line
-        if size.air_line:
+        self._air_line = architecture.air_line
+        if architecture.air_line:
             self.anatomy = nn.Sequential(conv_unit(finest, 32), nn.Conv2d(32, MAP_CHANNELS, 1))
         else:
             self.view = nn.Linear(coarsest, 2)
@@ -105,9 +105,9 @@ class UNet(nn.Module):
 
 
 class Networks(nn.Module):
-    def __init__(self, size: Architecture):
+    def __init__(self, architecture: Architecture):
         super().__init__()
-        self.detector, self.unet = Detector(size), UNet(size.unet_width)
+        self.detector, self.unet = Detector(architecture), UNet(architecture.unet_width)
 
     def forward(self, pictures: Tensor, crops: Tensor) -> tuple[Any, Tensor, Tensor]:
         return *self.detector(pictures), self.unet(crops)

@@ -5,10 +5,10 @@ from itertools import count, groupby
 
 import numpy as np
 
-from sono_ros.area import Area
 from sono_ros.arrays import Array
-from trachea_ros.detection import Detection
+from sono_ros.imaging.area import Area
 from trachea_ros.labels import UNKNOWN
+from trachea_ros.network.detection import Detection
 from trachea_ros.numbering.neck_map import NeckMap, Span
 from trachea_ros.numbering.paper import number_as_the_paper
 from trachea_ros.numbering.sequence import Numbering, Part, number

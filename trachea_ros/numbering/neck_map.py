@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sono_ros.arrays import Array
-from trachea_ros.detection import RIM, Detection
+from trachea_ros.network.detection import RIM, Detection
 from trachea_ros.numbering.sequence import Part
 
 _EVEN_ODDS_SCORE, _LOG_ODDS_PER_SCORE = 0.18, 11.0

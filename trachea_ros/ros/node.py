@@ -11,15 +11,15 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
 from sono_ros.arrays import Array
-from sono_ros.drawing import AMBER
-from sono_ros.frames import Frame
-from sono_ros.geometry import apply
-from sono_ros.poses import Placed
+from sono_ros.geometry.poses import FramedTransform
+from sono_ros.geometry.transforms import apply
+from sono_ros.imaging.drawing import AMBER
+from sono_ros.imaging.frames import Frame
 from sono_ros.ros.messages import image_message, pose_message
-from sono_ros.ros.node import Answer, PerceptionNode, run_node
+from sono_ros.ros.node import FrameResult, PerceptionNode, run_node
 from trachea_ros.estimate import AirLine, Estimate, Landmark
 from trachea_ros.labels import name_of
-from trachea_ros.overlay import colour_of, draw
+from trachea_ros.output.overlay import colour_of, draw
 from trachea_ros.params import Params
 from trachea_ros.tracker import Tracker
 
@@ -32,7 +32,7 @@ _STATUS_KEYS = ("order", "gaps_mm", "mask_age_ms", "site_confidence", "airway_de
 
 class TracheaNode(PerceptionNode[Params, Tracker]):
     def __init__(self) -> None:
-        super().__init__("trachea", Params, _STATUS_KEYS)
+        super().__init__(Params, _STATUS_KEYS)
         self._mask = self.create_publisher(Image, "~/mask", 2)
         self._outputs = {
             suffix: (
@@ -46,13 +46,17 @@ class TracheaNode(PerceptionNode[Params, Tracker]):
     def load(self, params: Params) -> Tracker:
         return Tracker(params, live=True)
 
-    def answer(self, tracker: Tracker, frame: Frame, header: Header, taken: Time) -> Answer:
+    def process(self, tracker: Tracker, frame: Frame, header: Header, taken: Time) -> FrameResult:
         estimate = tracker.update(frame)
         if estimate.is_measurement:
             if estimate.scale:
-                self._publish("", estimate, taken, Placed(estimate.scale.frame_id, np.eye(4)))
+                self._publish(
+                    "", estimate, taken, FramedTransform(estimate.scale.frame_id, np.eye(4))
+                )
             else:
-                self._publish("", estimate, header.stamp, Placed(header.frame_id, np.eye(4)))
+                self._publish(
+                    "", estimate, header.stamp, FramedTransform(header.frame_id, np.eye(4))
+                )
             in_world = partial(self._publish, "_world", estimate, taken)
             self.world.place(tracker.calibration, estimate.scale, frame.stamp, in_world)
             if self._mask.get_subscription_count():
@@ -64,7 +68,7 @@ class TracheaNode(PerceptionNode[Params, Tracker]):
                 status["airway_depth_mm"] = f"{1000 * site.airway_depth:.1f}"
         if (keys := tracker.key_frames) and keys.key_stamp is not None:
             status["mask_age_ms"] = f"{1000 * (frame.stamp - keys.key_stamp):.0f}"
-        return Answer(
+        return FrameResult(
             status,
             good=estimate.state in ("anchored", "carried"),
             measured=estimate.is_measurement,
@@ -72,7 +76,9 @@ class TracheaNode(PerceptionNode[Params, Tracker]):
             markers=partial(_markers, estimate, taken),
         )
 
-    def _publish(self, suffix: str, estimate: Estimate, stamp: Time, plane: Placed) -> None:
+    def _publish(
+        self, suffix: str, estimate: Estimate, stamp: Time, plane: FramedTransform
+    ) -> None:
         sites, landmarks, airway = self._outputs[suffix]
         if estimate.site and (pose := estimate.site.pose()) is not None:
             sites.publish(pose_message(plane.transform @ pose, stamp, plane.frame_id))

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from sono_ros.arrays import Array
-from sono_ros.simulation.noise import Wander, smooth_field
+from sono_ros.simulation.noise import SmoothSignal, smooth_field
 from sono_ros.simulation.tissue import speckle
 from trachea_ros.simulation.anatomy import Airway
 from trachea_ros.simulation.neck import Neck
@@ -42,9 +42,9 @@ class Sweep:
         """The probe stays on, and meets no fused, touching, forked or invisible cartilage."""
         self.duration = float(self._times[-1])
         unsteady = 2 if wild else 1
-        self._tremor = Wander(rng, 0.3 * unsteady, 0.5, 4)
-        self._tilt = Wander(rng, 0.04 * unsteady, 0.1, 0.8)
-        self._sink = Wander(rng, 0.5 * unsteady, 0.1, 0.8)
+        self._tremor = SmoothSignal(rng, 0.3 * unsteady, 0.5, 4)
+        self._tilt = SmoothSignal(rng, 0.04 * unsteady, 0.1, 0.8)
+        self._sink = SmoothSignal(rng, 0.5 * unsteady, 0.1, 0.8)
         never = 2 * self.duration
         events = (
             rng.uniform(0.25, 0.9, 3) * self.duration

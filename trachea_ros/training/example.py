@@ -55,13 +55,17 @@ class Example:
 
 
 def to_arrays(
-    rng: np.random.Generator, example: Example, size: Architecture, rows: int
+    rng: np.random.Generator,
+    example: Example,
+    architecture: Architecture,
+    rows: int,
+    with_mask: bool = False,
 ) -> dict[str, Array]:
     """A band of the detector's input that is `rows` px high, and its targets."""
-    picture = size.shrink(example.picture)
+    picture = architecture.shrink(example.picture)
     zoom = np.array(picture.size) / example.picture.shape[::-1]
     top = _choose_band(rng, example, zoom[1], rows, max(picture.size[1] - rows, 0))
-    band = np.array([size.width_px, rows])
+    band = np.array([architecture.width_px, rows])
     boxes, traits = np.full((MOST_BOXES, 5), UNKNOWN), np.zeros((MOST_BOXES, 5))
     outlines: list[tuple[Array, Array]] = []
     for value in np.flatnonzero(np.bincount(example.bodies.ravel())[1:])[:MOST_BOXES] + 1:
@@ -77,13 +81,13 @@ def to_arrays(
         traits[len(outlines)] = front, *shadow
         outlines.append((body, corners))
     crop, outline = _crop(rng, picture.area, outlines)
-    whole = np.zeros_like(picture.padded)
-    whole[: picture.size[1], : picture.size[0]] = cv2.resize(
-        cv2.min(example.masks, 1), picture.size
-    )
-    return {
+    extra = {}
+    if with_mask:
+        whole, (columns, height) = np.zeros_like(picture.padded), picture.size
+        whole[:height, :columns] = cv2.resize(cv2.min(example.masks, 1), picture.size)
+        extra["mask"] = whole[None, top : top + rows]
+    return extra | {
         "picture": picture.padded[None, top : top + rows],
-        "mask": whole[None, top : top + rows],
         "boxes": boxes,
         "traits": traits,
         "air": _air_targets(example, zoom, top, band // STRIDE),

@@ -10,13 +10,13 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from sono_ros.arrays import Array
-from sono_ros.training.recipe import BaseRecipe, Lesson
-from sono_ros.weights import CARD, ModelFolder
+from sono_ros.models.folder import CARD, ModelFolder
+from sono_ros.training.recipe import BaseRecipe, TrainingSetup
 from trachea_ros.architecture import Architecture
+from trachea_ros.labelling.mask_files import MASKS
 from trachea_ros.network.model import Networks
+from trachea_ros.training.batches import TrainingBatches
 from trachea_ros.training.losses import air_line_loss, cartilage_loss
-from trachea_ros.training.views import Views
-from trachea_ros.truth import MASKS
 
 
 class Recipe(BaseRecipe):
@@ -28,8 +28,8 @@ class Recipe(BaseRecipe):
 
     @field_validator("architecture")
     @classmethod
-    def _with_air_line(cls, size: Architecture) -> Architecture:
-        return size.model_copy(update={"air_line": True})
+    def _with_air_line(cls, architecture: Architecture) -> Architecture:
+        return architecture.model_copy(update={"air_line": True})
 
     def start_from(self, parent: ModelFolder, network: nn.Module) -> None:
         """A parent without the anatomy maps gives all its other weights."""
@@ -40,11 +40,13 @@ class Recipe(BaseRecipe):
             parent.load_into(earlier)
             network.load_state_dict(earlier.state_dict(), strict=False)
 
-    def views(self, stills: Sequence[Array], clips: Sequence[Path] = ()) -> Views:
-        size, seed = self.architecture, self.schedule.seed
-        return Views(size, stills, seed, self.pictures, self.hybrid, clips, self.real_share)
+    def batches(self, stills: Sequence[Array], clips: Sequence[Path] = ()) -> TrainingBatches:
+        architecture, seed = self.architecture, self.schedule.seed
+        return TrainingBatches(
+            architecture, stills, seed, self.pictures, self.hybrid, clips, self.real_share
+        )
 
-    def lesson(self, stills: Sequence[Array], clips: Sequence[Path] = ()) -> Lesson:
+    def setup(self, stills: Sequence[Array], clips: Sequence[Path] = ()) -> TrainingSetup:
         network = Networks(self.architecture)
         # Built at the first step, when the network is on its device.
         criterion = cache(network.detector.yolo.init_criterion)
@@ -68,5 +70,5 @@ class Recipe(BaseRecipe):
                 "outline": cross_entropy(outline, batch["outline"], outlined),
             }
 
-        views = self.views(stills, clips)
-        return Lesson(network, views, loss, clips=views.labelled.cards)
+        views = self.batches(stills, clips)
+        return TrainingSetup(network, views, loss, clips=views.labelled.cards)

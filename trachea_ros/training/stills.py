@@ -8,14 +8,14 @@ import cv2
 import numpy as np
 
 from sono_ros.arrays import Array
-from sono_ros.datasets import fingerprint
-from sono_ros.encodings import to_gray
-from sono_ros.progress import progress
+from sono_ros.imaging.encodings import to_gray
+from sono_ros.recordings.datasets import fingerprint
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.simulation.noise import smooth_field
+from sono_ros.system.progress import progress
+from trachea_ros.labelling.mask_files import MASKS, PROPAGATED, mask_regions, masked_frames
 from trachea_ros.labels import TC
 from trachea_ros.training.example import MOST_BOXES, THYROID, UNKNOWN, Example
-from trachea_ros.truth import MASKS, SPREAD, masked_frames, shadows_of
 
 _ANNOTATED_SHARE = 0.5
 _FLATTEST_SHADOW, _BODY_ASPECT = 0.8, 0.55
@@ -31,7 +31,7 @@ class LabelledStills:
         for folder in progress(folders, "loading"):
             recording, kinds = open_recording(folder), []
             card: dict[str, Any] = {"name": folder.resolve().name}
-            for kind, key in ((MASKS, "labels"), (SPREAD, "model_labelled")):
+            for kind, key in ((MASKS, "labels"), (PROPAGATED, "model_labelled")):
                 stills = []
                 if kind == MASKS or any((folder / kind).glob("*.png")):
                     for frame, mask in masked_frames(recording, folder / kind, only_masked=True):
@@ -61,7 +61,7 @@ class LabelledStills:
         curve = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.3)) * rng.uniform(170, 330)
         picture = cv2.LUT(picture, curve.clip(0, 255).astype(np.uint8))
         bodies, masks = np.zeros((2, *mask.shape), np.uint8)
-        for number, (label, region) in enumerate(shadows_of(mask)[:MOST_BOXES], THYROID + 1):
+        for number, (label, region) in enumerate(mask_regions(mask)[:MOST_BOXES], THYROID + 1):
             value = THYROID if label == TC else number
             bodies[_body_of(region)], masks[region > 0] = value, value
         # Without this, the air line's head would go on refusing the cartilages that it is shown.

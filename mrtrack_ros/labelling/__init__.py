@@ -1,0 +1,1 @@
+"""Tip labels, from the rig's poses or from a CSV file."""

@@ -1,0 +1,1 @@
+"""The CSV file and the overlay that show a tracker's estimates."""

@@ -1,1 +1,0 @@
-"""The network that the MrTrack authors released, which differs from their paper's."""

@@ -1,0 +1,1 @@
+"""What is decided from the networks' readings: following, finding and the heading."""

@@ -1,0 +1,1 @@
+"""The OpenIGTLink client for the MicronTracker's PlusServer."""

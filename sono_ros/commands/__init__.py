@@ -1,0 +1,1 @@
+"""What the command-line tools share: options, offline runs and their output files."""

@@ -1,0 +1,1 @@
+"""Plumbing: safe writing, CSV tables, printed reports, progress and background threads."""

@@ -1,0 +1,47 @@
+"""Carry a key frame's mask to the frames around it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from sono_ros.arrays import Array
+from trachea_ros.labelling.mask_files import mask_regions
+from trachea_ros.segmentation.sam2 import Sam2
+
+_REACH_FRAMES = 12
+_LEAST_OVERLAP, _MOST_GROWTH = 0.6, 1.5
+
+
+def propagate(
+    sam2: Sam2, numbers: Sequence[int], masks: Mapping[int, Array], read: Callable[[int], Array]
+) -> Iterator[tuple[int, Array]]:
+    """Each frame is left to its nearest key frame. A doubtful shadow ends the run, because a mask
+    that lacks one would teach the detector to miss it."""
+    keys = np.array(sorted(numbers.index(key) for key in masks))
+    for key in keys.tolist():
+        if not (shadows := mask_regions(masks[numbers[key]])):
+            continue
+        for way in (-1, 1):
+            places = range(key + way, key + way * (_REACH_FRAMES + 1), way)
+            own = [
+                numbers[p]
+                for p in places
+                if 0 <= p < len(numbers) and keys[np.abs(keys - p).argmin()] == key
+            ]
+            first = previous = [region for _, region in shadows]
+            followed = sam2.follow(read(numbers[key]), first, map(read, own))
+            for number, regions in zip(own, followed, strict=False):
+                if not all(map(_is_steady, first, previous, regions)):
+                    break
+                previous = regions
+                yield (
+                    number,
+                    np.max([label * r for (label, _), r in zip(shadows, regions, strict=True)], 0),
+                )
+
+
+def _is_steady(first: Array, previous: Array, region: Array) -> bool:
+    overlap = (previous & region).sum() / max((previous | region).sum(), 1)
+    return bool(
+        overlap > _LEAST_OVERLAP and 1 / _MOST_GROWTH < region.sum() / first.sum() < _MOST_GROWTH
+    )

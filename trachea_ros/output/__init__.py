@@ -1,0 +1,1 @@
+"""The tables, masks and overlay that show a tracker's estimates."""

@@ -1,0 +1,1 @@
+"""A cartilage's mask, from its box."""
