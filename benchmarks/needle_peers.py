@@ -8,10 +8,9 @@ import numpy as np
 
 from mrtrack_ros.estimate import Estimate, Tip
 from mrtrack_ros.evaluation.clips import in_pairs, labelled_clips
-from mrtrack_ros.evaluation.follower import tracker_follower
 from mrtrack_ros.evaluation.scores import BOX_PX, score
 from mrtrack_ros.evaluation.simulated import simulated_clips
-from mrtrack_ros.evaluation.traces import trace
+from mrtrack_ros.evaluation.traces import trace, tracker_follower
 from mrtrack_ros.params import Params
 from sono_ros.imaging.encodings import to_gray
 from sono_ros.system.process_tuning import reuse_large_buffers

@@ -5,14 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mrtrack_ros.options import (
-    AblateOptions,
-    EvaluateOptions,
-    LabelOptions,
-    SimulateOptions,
-    TrackOptions,
-    TrainOptions,
-)
+from mrtrack_ros import options as mrtrack
 from sono_ros.commands.application import application, command, run
 from sono_ros.commands.options import BenchOptions
 
@@ -20,7 +13,7 @@ app = application("Track a biopsy needle's tip in ultrasound.")
 
 
 @command(app)
-def track(options: TrackOptions) -> None:
+def track(options: mrtrack.TrackOptions) -> None:
     """Follow the tip through a recording."""
     from mrtrack_ros.output.offline import track
 
@@ -28,7 +21,7 @@ def track(options: TrackOptions) -> None:
 
 
 @command(app)
-def simulate(options: SimulateOptions) -> None:
+def simulate(options: mrtrack.SimulateOptions) -> None:
     """Write a simulated aspiration with its true tips. No training run has seen it."""
     from mrtrack_ros.simulation.export import export_clip, export_rig
     from mrtrack_ros.simulation.scene import Scene
@@ -46,7 +39,7 @@ def simulate(options: SimulateOptions) -> None:
 
 
 @command(app)
-def label(options: LabelOptions) -> None:
+def label(options: mrtrack.LabelOptions) -> None:
     """Add a recording to a data set, with the tips that the optical tracker saw."""
     from mrtrack_ros.evaluation.command import second_opinion
     from mrtrack_ros.labelling.clip import label_recording
@@ -55,7 +48,7 @@ def label(options: LabelOptions) -> None:
 
 
 @command(app)
-def train(options: TrainOptions) -> None:
+def train(options: mrtrack.TrainOptions) -> None:
     """Fine-tune the shipped model on labelled clips and simulation, or train a new one."""
     from mrtrack_ros.evaluation.command import validate
     from mrtrack_ros.training.recipe import Recipe
@@ -64,7 +57,7 @@ def train(options: TrainOptions) -> None:
 
 
 @command(app)
-def evaluate(options: EvaluateOptions) -> None:
+def evaluate(options: mrtrack.EvaluateOptions) -> None:
     """Score the tracker: its error, how far it can be trusted, and its speed."""
     from mrtrack_ros.evaluation.command import evaluate
 
@@ -84,7 +77,7 @@ def import_(
 
 
 @command(app)
-def ablate(options: AblateOptions) -> None:
+def ablate(options: mrtrack.AblateOptions) -> None:
     """Repeat the paper's ablations on simulation, at one training budget."""
     from mrtrack_ros.evaluation.ablation import ablate
 

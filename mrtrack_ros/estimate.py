@@ -63,5 +63,5 @@ class Estimate:
 
     @property
     def is_measurement(self) -> bool:
-        """Only then may anything act on the tip."""
+        """True if the tip was measured in this very frame. Act on no other estimate."""
         return self.state == "tracking" and not self.repeated

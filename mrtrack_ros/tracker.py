@@ -78,7 +78,7 @@ class Tracker:
         self._selected = np.array(tip, np.float64)
 
     def update(self, frame: Frame) -> Estimate:
-        """Raises BadFrameError for a frame that cannot be used. The next one can follow."""
+        """Process the next frame. One that cannot be used raises BadFrameError, and is skipped."""
         image, corner = frame.area(self.params.roi)
         scale, unscaled = self.calibration.scale_of(frame)
         hint = needle_in_plane(self.calibration, frame, scale)

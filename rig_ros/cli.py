@@ -78,11 +78,10 @@ def demo(
         plan = Demo(seconds, fps, seed, tissue, running)
         for name in ("mrtrack", "trachea") if node == "both" else (node,):
             video = out / f"{name}.mp4"
-            figures = (
-                needle_demo(plan, video)
-                if name == "mrtrack"
-                else trachea_demo(plan, video, segmenter)
-            )
+            if name == "mrtrack":
+                figures = needle_demo(plan, video)
+            else:
+                figures = trachea_demo(plan, video, segmenter)
             rows = [{"measure": measure, "value": value} for measure, value in figures.items()]
             report(f"{name}, simulated, 1920x1080 bgr8 at {fps:g} Hz", rows, out / f"{name}.json")
             typer.echo(f"Overlay: {video}")

@@ -15,7 +15,7 @@ ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
 
 def check_pixel(pixel: tuple[float, ...]) -> tuple[float, ...]:
-    """For a setting that is a pixel, or empty."""
+    """Validate a parameter that is [x, y], or empty."""
     if len(pixel) not in (0, 2):
         raise ValueError("give [x, y]")
     return pixel

@@ -40,7 +40,11 @@ def install(way, source, python):
     else:
         workspace = source.parent.parent
         run(python, "-m", *way.split(), cwd=workspace)
-        chosen = ["--return-code-on-test-failure", "--pytest-args", "test/sono/models/test_weights.py"]
+        chosen = [
+            "--return-code-on-test-failure",
+            "--pytest-args",
+            "test/sono/models/test_weights.py",
+        ]
         run(python, "-m", "colcon", "test", *chosen, cwd=workspace)
         assert "0 failures" in run(python, "-m", "colcon", "test-result", "--all", cwd=workspace)
         return workspace / "install/sono_ros/lib/sono_ros", workspace / "install/setup.sh"

@@ -17,17 +17,20 @@ CROP_SIZE = (24, 48)
 CROPS_A_CALL = 2
 STRIDE = 8
 """The side of a cell of the anatomy maps, in px of the detector's input."""
-AIR_LOGIT, AIR_OFFSET, AIR_SEEN, FRONT, SHADOW_LOGIT = range(5)
-SHADOW_END = slice(5, 8)
-MAP_CHANNELS = 8
-"""The anatomy maps. Lengths are in cells.
-
-In each column, `AIR_LOGIT` chooses the row of the air-mucosa line against a logit of 0 for none.
-`AIR_OFFSET` is the line's depth below a cell's centre, and `AIR_SEEN` the logit that it shows.
-The rest are read at a box's centre. `FRONT` is the front surface's depth below the box's top.
-`SHADOW_END` is how far the shadow's left and right edges drift, and the logarithm of its length.
-"""
 PaperDetector = Literal["yolov8n", "yolov10n", "yolo11n"]
+
+
+class Map:
+    """The channels of the anatomy maps. Lengths are in cells.
+
+    In each column, `AIR_LOGIT` chooses the row of the air-mucosa line, or none at a logit of 0.
+    `AIR_OFFSET` is the line's depth below a cell's centre, and `AIR_SEEN` the logit that it shows.
+    The rest are read at a box's centre. `FRONT` is the front surface's depth below the box's top.
+    `SHADOW_END` is how far the shadow's two edges drift, and the logarithm of its length.
+    """
+
+    AIR_LOGIT, AIR_OFFSET, AIR_SEEN, FRONT, SHADOW_LOGIT = range(5)
+    SHADOW_END, CHANNELS = slice(5, 8), 8
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,13 @@
 
 from sono_ros.commands.application import application, command, run
 from sono_ros.commands.options import BenchOptions
-from trachea_ros.options import (
-    CompareOptions,
-    EvaluateOptions,
-    LabelOptions,
-    SegmentOptions,
-    SimulateOptions,
-    TrainOptions,
-)
+from trachea_ros import options as trachea
 
 app = application("Outline and number the tracheal cartilages in ultrasound.")
 
 
 @command(app)
-def segment(options: SegmentOptions) -> None:
+def segment(options: trachea.SegmentOptions) -> None:
     """Find the cartilages, their numbers and the site throughout a recording."""
     from trachea_ros.output.offline import segment
 
@@ -23,7 +16,7 @@ def segment(options: SegmentOptions) -> None:
 
 
 @command(app)
-def simulate(options: SimulateOptions) -> None:
+def simulate(options: trachea.SimulateOptions) -> None:
     """Write a simulated sweep with its true masks. No training run has seen it."""
     from sono_ros.simulation.stills import load_stills, split_rng
     from trachea_ros.simulation.export import export_clip
@@ -36,7 +29,7 @@ def simulate(options: SimulateOptions) -> None:
 
 
 @command(app)
-def label(options: LabelOptions) -> None:
+def label(options: trachea.LabelOptions) -> None:
     """Add a recording to a data set and pick its key frames, or read their annotations."""
     from trachea_ros.labelling.clip import label_recording
 
@@ -44,7 +37,7 @@ def label(options: LabelOptions) -> None:
 
 
 @command(app)
-def train(options: TrainOptions) -> None:
+def train(options: trachea.TrainOptions) -> None:
     """Fine-tune the shipped model on labelled clips and simulation, or train a new one."""
     from trachea_ros.evaluation.command import validate
     from trachea_ros.training.recipe import Recipe
@@ -53,7 +46,7 @@ def train(options: TrainOptions) -> None:
 
 
 @command(app)
-def evaluate(options: EvaluateOptions) -> None:
+def evaluate(options: trachea.EvaluateOptions) -> None:
     """Score masks or points, numbers and sites, beside the paper's rule or another model."""
     from trachea_ros.evaluation.command import evaluate
 
@@ -61,7 +54,7 @@ def evaluate(options: EvaluateOptions) -> None:
 
 
 @command(app)
-def compare(options: CompareOptions) -> None:
+def compare(options: trachea.CompareOptions) -> None:
     """Repeat the paper's tables on simulation, at one training budget."""
     from trachea_ros.evaluation.comparison import compare
 

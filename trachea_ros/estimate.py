@@ -87,7 +87,7 @@ class Estimate:
 
     @property
     def is_measurement(self) -> bool:
-        """Only then may anything act on it."""
+        """True if this is a new, usable frame's result. Act on no other estimate."""
         return self.state != "fault" and not self.repeated
 
     @property

@@ -96,7 +96,7 @@ class Tracker:
         self._selected = np.array(pixel, np.float64)
 
     def update(self, frame: Frame) -> Estimate:
-        """Raises BadFrameError for a frame that cannot be used. The next one can follow."""
+        """Process the next frame. One that cannot be used raises BadFrameError, and is skipped."""
         scale, unscaled = self.calibration.scale_of(frame)
         gate = self._frames.judge(frame, scale)
         if gate.fault:

@@ -7,9 +7,8 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
-from mrtrack_ros.evaluation.follower import tracker_follower
 from mrtrack_ros.evaluation.simulated import simulated_clips
-from mrtrack_ros.evaluation.traces import trace
+from mrtrack_ros.evaluation.traces import trace, tracker_follower
 from mrtrack_ros.network.model import MrTrack
 from mrtrack_ros.options import AblateOptions
 from mrtrack_ros.params import Params
@@ -37,12 +36,10 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 def ablate(options: AblateOptions) -> None:
     """Each variant starts with the shipped backbone and head, and a new extractor and retriever."""
-    steps, seeds, tissue, device = (
-        options.steps,
-        options.seeds,
-        options.tissue,
-        options.device or "auto",
-    )
+    steps = options.steps
+    seeds = options.seeds
+    tissue = options.tissue
+    device = options.device or "auto"
     methods = {}
     for number, name in enumerate(VARIANTS):
         for seed in range(seeds):
@@ -58,17 +55,12 @@ def ablate(options: AblateOptions) -> None:
         own = [t for t in traces if t.method.startswith(f"{name}/") and t.group in groups]
         return np.reshape([t["miss_mm"].mean() for t in own], (-1, seeds))
 
-    rows = [
-        {"variant": name}
-        | {group: mean_and_error(errors(name, (group,))) for group in _PROTOCOLS}
-        | {
-            "less baseline": mean_and_error(
-                errors(name, _PROTOCOLS) - errors("baseline", _PROTOCOLS)
-            )
-        }
-        | {"by seed": " ".join(f"{mm:.2f}" for mm in errors(name, _PROTOCOLS).mean(0))}
-        for name in VARIANTS
-    ]
+    rows = []
+    for name in VARIANTS:
+        overall = errors(name, _PROTOCOLS)
+        row = {"variant": name} | {p: mean_and_error(errors(name, (p,))) for p in _PROTOCOLS}
+        row["less baseline"] = mean_and_error(overall - errors("baseline", _PROTOCOLS))
+        rows.append(row | {"by seed": " ".join(f"{mm:.2f}" for mm in overall.mean(0))})
     title = f"Simulated test seeds: error in mm, after {steps} steps with each of {seeds} seeds"
     report(title, rows, options.out)
 

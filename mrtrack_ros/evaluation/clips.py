@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mrtrack_ros.labelling.projection import Projection
-from mrtrack_ros.labelling.tips_file import TIPS, is_model_labelled, read_tips
+from mrtrack_ros.labelling.tips_file import TIPS, read_tips, with_true_tips
 from mrtrack_ros.params import Params
 from sono_ros.arrays import Array
 from sono_ros.calibration.model import Calibration
@@ -22,7 +22,6 @@ from sono_ros.recordings.bag_files import find_bags
 from sono_ros.recordings.datasets import INDEX, Split, clip_folders, clip_name
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.recordings.recording import Recording
-from sono_ros.system.progress import note
 
 
 class Labelled(NamedTuple):
@@ -55,17 +54,6 @@ def labelled_clips(
         recording = open_recording(bag, topic, fps)
         rig = Projection(recording, params)
         yield Clip(clip_name(root, bag), rig.calibration, partial(_project, recording, rig))
-
-
-def with_true_tips(folders: Iterable[Path]) -> list[Path]:
-    """A tracker scored against its own output would seem perfect."""
-    kept = []
-    for folder in folders:
-        if is_model_labelled(folder / TIPS):
-            note(f"{folder / TIPS} is model-labelled, so nothing is scored against it")
-        else:
-            kept.append(folder)
-    return kept
 
 
 def folder_clip(

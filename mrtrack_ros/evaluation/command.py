@@ -9,18 +9,11 @@ import cv2
 import numpy as np
 
 from mrtrack_ros.estimate import Estimate
-from mrtrack_ros.evaluation.clips import (
-    Labelled,
-    folder_clip,
-    in_pairs,
-    labelled_clips,
-    with_true_tips,
-)
-from mrtrack_ros.evaluation.follower import tracker_follower
+from mrtrack_ros.evaluation.clips import Labelled, folder_clip, in_pairs, labelled_clips
 from mrtrack_ros.evaluation.scores import column, overlaps, score
 from mrtrack_ros.evaluation.simulated import simulated_clips
-from mrtrack_ros.evaluation.traces import Trace, trace
-from mrtrack_ros.labelling.tips_file import TIPS
+from mrtrack_ros.evaluation.traces import Trace, trace, tracker_follower
+from mrtrack_ros.labelling.tips_file import TIPS, with_true_tips
 from mrtrack_ros.options import EvaluateOptions
 from mrtrack_ros.output.overlay import draw
 from mrtrack_ros.params import Params
@@ -49,13 +42,11 @@ def evaluate(options: EvaluateOptions) -> None:
         row = found.rows[-1]
         if truth.in_view:
             caption = f"{found.group} at {row['time']:.2f} s: {row['miss_px']:.1f} px off"
-            report.worst.offer(
-                found.method,
+            moment, picture = (
                 (id(found), int(row["time"])),
-                row["miss_px"],
-                caption,
                 partial(_compare, report, truth, estimate),
             )
+            report.worst.offer(found.method, moment, row["miss_px"], caption, picture)
 
     clips = in_pairs(clips, options.pairs) if options.pairs else clips
     traces = trace(clips, methods, options.jitter, watch if options.html else None)
@@ -86,10 +77,8 @@ def second_opinion(folder: Path) -> str:
 
 
 def _compare(report: EvaluationReport, truth: Labelled, estimate: Estimate) -> Array:
-    picture, at = (
-        draw(report.blanked(truth.frame.image), estimate),
-        np.rint(np.asarray(truth.tip)).astype(int),
-    )
+    picture = draw(report.blanked(truth.frame.image), estimate)
+    at = np.rint(np.asarray(truth.tip)).astype(int)
     size = len(picture) // 25
     return cv2.drawMarker(
         picture, at.tolist(), (255, 0, 255), cv2.MARKER_CROSS, size, 1 + size // 20
@@ -105,10 +94,8 @@ def _illustrate(traces: Sequence[Trace], page: HtmlReport) -> None:
             axes.plot(limits, 100 * (values > limits[:, None]).mean(1), label=name)
     with page.plot("Precision", "error, px", "frames within it, %") as axes:
         for name, own in methods.items():
-            values, limits = (
-                column(own, "miss_px")[column(own, "in_view") > 0],
-                np.linspace(0, 50, 101),
-            )
+            values = column(own, "miss_px")[column(own, "in_view") > 0]
+            limits = np.linspace(0, 50, 101)
             axes.plot(limits, 100 * (values <= limits[:, None]).mean(1), label=name)
     page.latencies({name: column(own, "seconds") for name, own in methods.items()})
     page.heading("The tip's depth, in each group's first clip")

@@ -1,4 +1,4 @@
-"""Run trackers over a clip, and keep what each said of every labelled frame."""
+"""Run trackers over a clip, and keep their errors in every labelled frame."""
 
 import math
 import time
@@ -9,6 +9,9 @@ import numpy as np
 
 from mrtrack_ros.estimate import Estimate
 from mrtrack_ros.evaluation.clips import Labelled
+from mrtrack_ros.network.engine import Engine
+from mrtrack_ros.params import Params
+from mrtrack_ros.tracker import Tracker
 from sono_ros.arrays import Array
 from sono_ros.calibration.model import Calibration
 from sono_ros.errors import SonoError
@@ -35,6 +38,20 @@ class Trace:
 
     def __getitem__(self, name: str) -> Array:
         return np.array([row[name] for row in self.rows], float)
+
+
+def tracker_follower(params: Params, unaided: bool = False) -> Start:
+    """Our tracker as a method. An `unaided` one is not told the first tip."""
+    engine = Engine(params)
+
+    def start(first: Frame, tip: Array, calibration: Calibration) -> Follow:
+        tracker = Tracker(params.model_copy(update={"initial_tip": ()}), engine, calibration)
+        if not unaided:
+            tracker.select_tip((tip[0], tip[1]))
+        tracker.update(first)
+        return tracker.update
+
+    return start
 
 
 def trace(

@@ -6,14 +6,7 @@ import cv2
 import numpy as np
 
 from mrtrack_ros.architecture import OVERVIEW_SIZE
-from mrtrack_ros.features.pictures import (
-    change,
-    gain_between,
-    grid,
-    halve,
-    standardise,
-    tissue_shift,
-)
+from mrtrack_ros.features.pictures import change, gain_between, halve, standardise, tissue_shift
 from sono_ros.arrays import Array
 from sono_ros.imaging.encodings import to_gray
 
@@ -27,12 +20,11 @@ class Overview:
         size = np.array(shape[1::-1])
         shrunk = np.rint(size * zoom * np.min(OVERVIEW_SIZE / size)).clip(8).astype(int)
         self._size, self.pitch = shrunk, size / shrunk
-        self._spots = grid(shrunk / 2, 6, 4)
         self._now = 0.0
         self._past: deque[tuple[float, Array]] = deque()
 
     def add(self, area: Array, elapsed_s: float) -> bool:
-        """False if this is the last frame again."""
+        """Add a frame's ultrasound area. Returns False if it repeats the last one."""
         sampled = to_gray(cv2.resize(area, (2 * self._size).tolist()))
         picture = halve(sampled)
         self._now += elapsed_s
@@ -63,7 +55,7 @@ class Overview:
     def _difference(self, before: Array, seen: Array) -> Array:
         """What moved with neither the tissue, as fascia does, nor the screen, as text does."""
         before = cv2.convertScaleAbs(before, alpha=gain_between(before, seen))
-        shift = np.column_stack([np.eye(2), tissue_shift(before, seen, self._spots, 2)])
+        shift = np.column_stack([np.eye(2), tissue_shift(before, seen, (6, 4), 2)])
         moved = cv2.warpAffine(
             before, shift, before.shape[::-1], seen.copy(), borderMode=cv2.BORDER_TRANSPARENT
         )

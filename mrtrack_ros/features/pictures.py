@@ -1,5 +1,7 @@
 """Steps on small gray pictures that the search window and the overview share."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -31,19 +33,18 @@ def gain_between(before: Array, after: Array) -> float:
     return ratio if abs(ratio - 1) > 0.06 and 0.3 < ratio < 3 else 1.0
 
 
-def grid(size: Array, columns: int, rows: int) -> Array:
-    """Points spread over a picture of this width and height, as optical flow takes them."""
+@lru_cache(16)
+def _spots(shape: tuple[int, ...], grid: tuple[int, int]) -> Array:
+    """Points spread over the halved picture, as optical flow takes them."""
     x, y = (
-        side * np.linspace(0.14, 0.86, n) for side, n in zip(size, (columns, rows), strict=True)
+        side / 2 * np.linspace(0.14, 0.86, n) for side, n in zip(shape[::-1], grid, strict=True)
     )
     return np.dstack(np.meshgrid(x, y)).reshape(-1, 1, 2).astype(np.float32)
 
 
-def tissue_shift(before: Array, after: Array, spots: Array, levels: int = 1) -> Array:
-    """How far most of a picture has moved. `spots` are in the halved picture.
-
-    The median ignores the needle.
-    """
+def tissue_shift(before: Array, after: Array, grid: tuple[int, int], levels: int = 1) -> Array:
+    """(x, y) in px: the median movement of a `grid` of columns and rows, which ignores a needle."""
+    spots = _spots(before.shape, grid)
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
         halve(before),
         halve(after),

@@ -6,14 +6,7 @@ import cv2
 import numpy as np
 
 from mrtrack_ros.architecture import MOTION_CHANNELS, Architecture
-from mrtrack_ros.features.pictures import (
-    change,
-    gain_between,
-    grid,
-    halve,
-    standardise,
-    tissue_shift,
-)
+from mrtrack_ros.features.pictures import change, gain_between, halve, standardise, tissue_shift
 from sono_ros.arrays import Array
 from sono_ros.calibration.model import Scale
 from sono_ros.imaging.area import Area
@@ -51,13 +44,12 @@ class SearchWindow:
         self._without_needle: Array | None = None
         self._tip_offset = np.zeros(2)
         self._first_tip = self._last_tip = self._tip_patch()
-        self._spots = grid(np.full(2, self._cells / 2), 4, 4)
         offsets = np.linspace(-0.5, 0.5, self._cells, dtype=np.float32)
         self._nearness = 3 * np.exp(-8 * np.hypot(offsets, offsets[:, None]))
 
     @property
     def is_blank(self) -> bool:
-        """The frame just seen has no echo here: the screen is black, or the probe is in air."""
+        """True if the last crop has no echo: the screen is black, or the probe is in air."""
         return bool(cv2.meanStdDev(self._seen)[1].item() < 1)
 
     def template(self) -> Array:
@@ -70,12 +62,12 @@ class SearchWindow:
         return template
 
     def crop(self, image: Array) -> bool:
-        """Take in a frame. False if the window shows the last one again: a screen's clock ticks."""
+        """Cut the window out of a new frame. Returns False if its pixels have not changed."""
         self._seen, self._surroundings = self._cut(image), None
         return not np.array_equal(self._seen, self._previous) or self.is_blank
 
     def features(self, image: Array) -> Array:
-        """The (channels, search_px, search_px) input for the frame just looked at."""
+        """The network's (channels, search_px, search_px) input for the frame just cropped."""
         if not self._architecture.motion:
             return standardise(self._seen)[0][None]
         if (gain := gain_between(self._previous, self._seen)) != 1:
@@ -83,7 +75,7 @@ class SearchWindow:
             self._background = np.minimum(gain * self._background, 255)
             if self._without_needle is not None:
                 self._without_needle = np.minimum(gain * self._without_needle, 255)
-        shift = tissue_shift(self._previous, self._seen, self._spots)
+        shift = tissue_shift(self._previous, self._seen, (4, 4))
         if np.abs(shift).max() > 0.05:
             self.centre += shift * self._pitch
             self.drift += shift * self._pitch
@@ -91,21 +83,15 @@ class SearchWindow:
             self._seen = self._moved(self._surroundings, 0, 0)
         picture, contrast = standardise(self._seen)
         coarse = halve(self._seen)
-        return np.stack(
-            [
-                picture,
-                *(
-                    change(cv2.subtract(self._seen, before, dtype=cv2.CV_32F), contrast)
-                    for before in (self._previous, self._background)
-                ),
-                self._likeness(coarse, self._last_tip),
-                self._likeness(coarse, self._first_tip),
-                self._nearness,
-            ]
+        changes = (
+            change(cv2.subtract(self._seen, before, dtype=cv2.CV_32F), contrast)
+            for before in (self._previous, self._background)
         )
+        likenesses = (self._likeness(coarse, tip) for tip in (self._last_tip, self._first_tip))
+        return np.stack([picture, *changes, *likenesses, self._nearness])
 
     def recentre(self, image: Array, tip: Array, elapsed_s: float) -> None:
-        """Move to `tip`, and remember the frame just observed as the past."""
+        """Centre the window on the pixel `tip`, and keep this frame as the previous one."""
         offset = (tip - self.centre) / self._pitch
         # Whole cells only: a running mean is then never resampled, and stays sharp.
         move = np.rint(offset)

@@ -7,13 +7,7 @@ import cv2
 import numpy as np
 
 from mrtrack_ros.labelling.projection import Projection
-from mrtrack_ros.labelling.tips_file import (
-    COLUMNS,
-    MODEL_LABELLED,
-    TIPS,
-    is_model_labelled,
-    read_tips,
-)
+from mrtrack_ros.labelling.tips_file import TIPS, is_model_labelled, read_tips, write_tips
 from mrtrack_ros.options import LabelOptions
 from mrtrack_ros.params import Params
 from sono_ros.arrays import Array
@@ -21,17 +15,10 @@ from sono_ros.calibration.model import Calibration, Scale
 from sono_ros.errors import SonoError
 from sono_ros.imaging.drawing import GREEN, canvas, contact_sheet, sheet_frames
 from sono_ros.imaging.privacy import ScreenBlanker
-from sono_ros.recordings.datasets import (
-    CONTACT_SHEET,
-    Index,
-    name_for,
-    new_clip,
-    store_frames,
-    store_scale,
-)
+from sono_ros.recordings import datasets
+from sono_ros.recordings.datasets import CONTACT_SHEET, Index
 from sono_ros.recordings.images import read_image
 from sono_ros.recordings.inputs import open_recording
-from sono_ros.system.tables import csv_writer
 
 
 def label_recording(options: LabelOptions, check: Callable[[Path], str]) -> list[str]:
@@ -65,9 +52,9 @@ def label_recording(options: LabelOptions, check: Callable[[Path], str]) -> list
                 scales.append(calibration.scale_of(frame)[0])
             yield number, frame.stamp, kept
 
-    name = name_for(source, options.name)
-    with new_clip(root, "mrtrack", name, "train" if by_model else split) as folder:
-        store_frames(folder, pictures())
+    name = datasets.name_for(source, options.name)
+    with datasets.new_clip(root, "mrtrack", name, "train" if by_model else split) as folder:
+        datasets.store_frames(folder, pictures())
         notes = [f"Left out {n} frames: {why}." for why, n in rig.left_out.items()] if rig else []
         if given:
             raise SonoError(f"{options.tips} labels frame {min(given)}, which {source} lacks.")
@@ -75,13 +62,8 @@ def label_recording(options: LabelOptions, check: Callable[[Path], str]) -> list
             raise SonoError(" ".join([f"{source} gives fewer than two labels.", *notes]))
         if len(set(scales)) > 1:
             raise SonoError(f"The scanner's depth changes within {source}. Cut it there.")
-        store_scale(folder, scales[0])
-        mark = {MODEL_LABELLED: 1} if by_model else {}
-        with csv_writer(folder / TIPS, (*COLUMNS, *mark)) as writer:
-            writer.writerows(
-                {"frame": n, "x_px": f"{x:.2f}", "y_px": f"{y:.2f}"} | mark
-                for n, (x, y) in tips.items()
-            )
+        datasets.store_scale(folder, scales[0])
+        write_tips(folder / TIPS, tips, bool(by_model))
         contact_sheet(
             folder / CONTACT_SHEET, {n: _close_up(folder, n, tips[n]) for n in sheet_frames(tips)}
         )

@@ -64,7 +64,7 @@ class Projection:
         return None
 
     def trust(self) -> str:
-        """The calibration's own residuals, which are the least error to expect."""
+        """A sentence on how accurate the labels can be, from the calibration's residuals."""
         file = self.calibration.file
         parts = {
             "pivot": file.residuals.get("pivot_mm"),
@@ -74,12 +74,8 @@ class Projection:
             f"{name} {f'{mm:.2f} mm' if mm else 'not known'}" for name, mm in parts.items()
         )
         total = np.linalg.norm([mm or 0 for mm in parts.values()])
-        verdict = (
-            f"to about {total:.1f} mm"
-            if all(parts.values())
-            else f"to no better than {total:.1f} mm"
-        )
-        return f"The calibration's residuals ({text}) make labels good {verdict}."
+        bound = "about" if all(parts.values()) else "no better than"
+        return f"The calibration's residuals ({text}) make labels good to {bound} {total:.1f} mm."
 
     def _why_impossible(self) -> str:
         calibration, poses = self.calibration, self._poses

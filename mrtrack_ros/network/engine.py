@@ -1,7 +1,7 @@
 """A loaded model, and the register bank of the needle that it is following."""
 
 from collections import deque
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,15 +10,12 @@ from mrtrack_ros.params import Params
 from sono_ros.arrays import Array
 from sono_ros.errors import BadFrameError
 from sono_ros.models.folder import CARD, ModelFolder
-from sono_ros.models.graphs import Graph, load_graphs
+from sono_ros.models.graphs import Graph, GraphSources, load_graphs
 from sono_ros.params import PerceptionParams
-
-if TYPE_CHECKING:
-    from sono_ros.models.graphs import GraphSources
 
 
 class Engine:
-    """It holds no per-video state, so trackers can share one."""
+    """A model's networks, ready to run. It holds no per-video state, so trackers can share one."""
 
     def __init__(self, params: PerceptionParams):
         self.folder = folder = ModelFolder.open(params.model, "mrtrack")
@@ -26,7 +23,7 @@ class Engine:
         names = ("start", "step", "find") if self.architecture.finder else ("start", "step")
         self.start, self.step, *self._find = load_graphs(self, names, params)
 
-    def graph_sources(self, half: bool = False) -> "GraphSources":
+    def graph_sources(self, half: bool = False) -> GraphSources:
         from mrtrack_ros.network.graphs import graph_sources
 
         return graph_sources(self.folder, self.architecture, half)
@@ -47,11 +44,9 @@ class Memory:
     """One needle's template and register bank."""
 
     def __init__(self, engine: Engine, template: Array):
-        self._start, self._step, self._length = (
-            engine.start,
-            engine.step,
-            engine.architecture.bank_length,
-        )
+        self._start = engine.start
+        self._step = engine.step
+        self._length = engine.architecture.bank_length
         state, steps, self._blank, *self._template = engine.start(template[None])
         self._bank = [state, steps]
         # Kept only to be taken out of the folded bank again, so an unbounded bank keeps none.
@@ -61,7 +56,7 @@ class Memory:
         self._template = list(self._start(template[None])[3:])
 
     def step(self, search: Array) -> Array:
-        """What the network reads in a search window, whose registers are stored."""
+        """Run the network on a search window's features, and add its registers to the bank."""
         full = len(self._stored) == self._length
         oldest = self._stored[0] if full else self._blank
         reading, entry, *self._bank = self._step(

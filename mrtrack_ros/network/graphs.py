@@ -1,7 +1,5 @@
 """The network as functions of plain tensors, ready to be exported."""
 
-from typing import TYPE_CHECKING
-
 import torch
 from torch import Tensor, nn
 
@@ -12,9 +10,7 @@ from mrtrack_ros.network.registers import Bank
 from mrtrack_ros.network.released import Released
 from sono_ros.models.cuda import in_half
 from sono_ros.models.folder import ModelFolder
-
-if TYPE_CHECKING:
-    from sono_ros.models.graphs import GraphSources
+from sono_ros.models.graphs import GraphSources
 
 
 class Start(nn.Module):
@@ -62,7 +58,7 @@ class Find(nn.Module):
 
 
 @torch.no_grad()
-def graph_sources(folder: ModelFolder, architecture: Architecture, half: bool) -> "GraphSources":
+def graph_sources(folder: ModelFolder, architecture: Architecture, half: bool) -> GraphSources:
     network = (Released if architecture.released else MrTrack)(architecture)
     folder.load_into(network.eval())
     template, search = (

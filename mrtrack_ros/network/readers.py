@@ -55,7 +55,7 @@ class WindowReader:
         return TipReading(values[:2], values[2:4], values[4:6], float(values[6]))
 
     def refresh(self, window: SearchWindow) -> None:
-        """The first template keeps its share, so that small errors of position cannot add up."""
+        """Blend the present tip into the template. Half stays the first, against drift."""
         self._recent = (self._recent + window.template()) / 2
         self._memory.replace_template(
             _FIRST_SHARE * self._first + (1 - _FIRST_SHARE) * self._recent
@@ -91,7 +91,7 @@ class BoxReader:
         )
 
     def refresh(self, window: SearchWindow) -> None:
-        """It was trained with one template throughout."""
+        """Do nothing: this network was trained with a fixed template."""
 
     def _crop(self, image: Array, centre: Array, side: int) -> Array:
         pitch = float(_with_context(self._box)) / self._architecture.template_px

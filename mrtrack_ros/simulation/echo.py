@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from sono_ros.arrays import Array
 from sono_ros.simulation.noise import log_uniform, smooth_field
@@ -25,7 +26,7 @@ class Echo:
     grain: float
 
     @classmethod
-    def draw(cls, rng: np.random.Generator, grain: float, incidence: float) -> "Echo":
+    def draw(cls, rng: Generator, grain: float, incidence: float) -> "Echo":
         """`incidence` is the angle between the shaft and the wavefront, in radians."""
         along = np.arange(-round(_BEHIND * grain), _AHEAD * grain, dtype=np.float32)[None] / grain
         across = (
@@ -72,7 +73,7 @@ def _step(distance: Array) -> Array:
 
 
 def _shaft(
-    rng: np.random.Generator,
+    rng: Generator,
     along: Array,
     across: Array,
     width: float,
@@ -119,7 +120,7 @@ def _shaft(
 
 
 def _tip(
-    rng: np.random.Generator,
+    rng: Generator,
     along: Array,
     across: Array,
     width: float,

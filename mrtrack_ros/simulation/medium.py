@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from sono_ros.arrays import Array
 from sono_ros.simulation import tissue
@@ -23,7 +24,7 @@ class LivingTissue:
 
     def __init__(
         self,
-        rng: np.random.Generator,
+        rng: Generator,
         probe: Probe,
         stills: Sequence[Array],
         sway: float,

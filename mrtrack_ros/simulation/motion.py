@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.random import Generator
 
 from sono_ros.arrays import Array
 from sono_ros.simulation.noise import log_uniform
@@ -43,7 +44,7 @@ class Insertion:
 
 
 def plan_insertion(
-    rng: np.random.Generator, protocol: Protocol, travel_mm: float, exit_mm: float, enters: bool
+    rng: Generator, protocol: Protocol, travel_mm: float, exit_mm: float, enters: bool
 ) -> Insertion:
     """Go in and aspirate, from `travel_mm` short of the target.
 
@@ -74,7 +75,7 @@ def plan_insertion(
     return Insertion(np.cumsum(durations), short_mm, eased=protocol in BY_HAND)
 
 
-def plan_tilts(rng: np.random.Generator, protocol: Protocol, duration: float) -> Array:
+def plan_tilts(rng: Generator, protocol: Protocol, duration: float) -> Array:
     """Seconds and, from 0 to 1, how far the needle is then tilted out of the image plane."""
     knots = [(0.0, 0.0)]
     tilts = protocol == "astray" or (protocol == "free" and rng.random() < 0.35)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from mrtrack_ros.simulation.echo import Echo
 from mrtrack_ros.simulation.motion import BY_HAND, Protocol, plan_insertion, plan_tilts
@@ -31,11 +32,11 @@ class Truth:
 
 
 class Needle:
-    """Its clock starts with its insertion. With `enters`, that is from outside the picture."""
+    """Times are in s from the start of its insertion. With `enters`, it starts out of view."""
 
     def __init__(
         self,
-        rng: np.random.Generator,
+        rng: Generator,
         probe: Probe,
         protocol: Protocol,
         angle_deg: float | None,
@@ -119,7 +120,7 @@ class Needle:
             for at, width, depth in self._fades
         )
 
-    def _aim(self, rng: np.random.Generator) -> tuple[Array, float]:
+    def _aim(self, rng: Generator) -> tuple[Array, float]:
         """A target, and how far back from it the tip is still well inside the picture."""
         probe, margin = self._probe, 14 * self._probe.grain
         corners = margin * np.array([(-1, -0.7), (1, -0.7), (-1, 0.7), (1, 0.7)])

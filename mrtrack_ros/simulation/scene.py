@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.random import Generator
 
 from mrtrack_ros.simulation.echo import Echo
 from mrtrack_ros.simulation.medium import LivingTissue
@@ -25,7 +26,7 @@ class Scene:
 
     def __init__(
         self,
-        rng: np.random.Generator,
+        rng: Generator,
         protocol: Protocol,
         height: int,
         stills: Sequence[Array] = (),
@@ -68,7 +69,7 @@ class Scene:
         return self._tissue.display(seconds, tissue)
 
     def approach(self, now: float, gap: float) -> list[float]:
-        """The moments to film on the way to one `gap` later. Here every moment has its truth."""
+        """The times in s at which to render frames on the way from `now` to `gap` s later."""
         return [now + gap]
 
     def speed(self, seconds: float) -> float:
@@ -97,7 +98,7 @@ class Scene:
         pull = most * math.tanh(recent_px / (15 * self.probe.grain))
         return nearness[..., None] * (pull * unit(truth.heading))
 
-    def _add_distractors(self, rng: np.random.Generator, needle: Needle) -> None:
+    def _add_distractors(self, rng: Generator, needle: Needle) -> None:
         """The needle's own track, older tracks and bright spots: all fixed in the tissue."""
         probe, echo, path = self.probe, needle.echo, needle.travel_px * unit(needle.heading)
         if rng.random() < 0.4:
@@ -120,7 +121,7 @@ class Scene:
                 self._decoys.append(end)
 
 
-def _probe_sway(rng: np.random.Generator, protocol: Protocol) -> float:
+def _probe_sway(rng: Generator, protocol: Protocol) -> float:
     """How far the probe wanders along the skin, in grains."""
     if protocol in ("ips", "pause"):
         return 0.0

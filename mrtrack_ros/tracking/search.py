@@ -32,7 +32,7 @@ class _Candidate:
 
 
 class Search:
-    """It lasts while there is no needle to follow. Pixels are those of the images it is given."""
+    """Looks for a needle while none is followed. Pixels are those of the images it is given."""
 
     def __init__(self, engine: Engine, params: Params):
         self._engine, self._params = engine, params
@@ -45,7 +45,7 @@ class Search:
     def advance(
         self, image: Array, elapsed_s: float, scale: Scale | None, known: Track | None
     ) -> Track | None:
-        """A needle to take the place of the `known` one, once one has proved itself."""
+        """Search one frame. Returns a track to replace `known`, once a needle is confirmed."""
         self._now += elapsed_s
         area = self._keep_area(image)
         if not self._overview.add(area.of(image), elapsed_s):

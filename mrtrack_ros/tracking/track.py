@@ -24,7 +24,7 @@ _SIGMA_FACTOR = 1.9
 
 
 class Track:
-    """Pixels here are those of the images it is given."""
+    """One needle's window, state and tip. Pixels are those of the images it is given."""
 
     def __init__(self, engine: Engine, params: Params, image: Array, tip: Array, side_px: float):
         self._params, self._has_search = params, engine.can_search(params)
@@ -67,7 +67,7 @@ class Track:
         self.window.mark_hidden(True)
 
     def in_tissue(self, pixel: Array) -> Array:
-        """Without the tissue's own movement, and in window sides."""
+        """A pixel as (x, y) in window sides, with the tissue's own movement taken out."""
         return (pixel - self.window.drift) / self.window.side_px
 
     def _accept(self, position: Array, place: Array) -> bool:

@@ -68,7 +68,7 @@ class LabelledSequence:
         return self._pictures[self._nearest(seconds)]
 
     def approach(self, now: float, gap: float) -> list[float]:
-        """The way to a labelled frame about `gap` later: through its neighbour, if it is far."""
+        """The time of a labelled frame about `gap` s later, after any unlabelled neighbour's."""
         here, last = self._nearest(now), len(self._times) - 1
         if not gap and self._labelled[here]:
             return [now]
@@ -81,7 +81,7 @@ class LabelledSequence:
         return self._times[[*by_way_of, there]].tolist()
 
     def speed(self, seconds: float) -> float:
-        """It is not known when the needle rests, so it never does."""
+        """Labels do not say when the needle rests, so it always counts as moving."""
         return 1.0
 
     def decoys(self, seconds: float) -> list[Array]:

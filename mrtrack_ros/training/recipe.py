@@ -55,13 +55,6 @@ class Recipe(BaseRecipe):
         labelled = [
             LabelledSequence(clip, architecture.search_px) for clip in progress(clips, "loading")
         ]
-        batches = Sequences(
-            architecture,
-            stills,
-            self.schedule.seed,
-            self.sequences,
-            self.frames,
-            labelled,
-            self.real_share,
-        )
+        seed, count, frames = self.schedule.seed, self.sequences, self.frames
+        batches = Sequences(architecture, stills, seed, count, frames, labelled, self.real_share)
         return TrainingSetup(network, batches, loss, initialise, [clip.card for clip in labelled])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from mrtrack_ros.architecture import Architecture
 from mrtrack_ros.features.overview import Overview
@@ -50,16 +51,15 @@ class Sequences:
         sequences = []
         for slot in range(self._batch):
             rng = split_rng("train", self._seed, rank, slot, step, 1)
-            real = self._labelled and rng.random() < self._real_share
-            scene = (
-                self._labelled[int(rng.integers(len(self._labelled)))]
-                if real
-                else self._scene(step, rank, slot)
-            )
+            scene: Scene | LabelledSequence
+            if self._labelled and rng.random() < self._real_share:
+                scene = self._labelled[int(rng.integers(len(self._labelled)))]
+            else:
+                scene = self._scene(step, rank, slot)
             sequences.append(_SequenceBuilder(rng, scene, self._architecture, self._frames).build())
         return {key: np.stack([sequence[key] for sequence in sequences]) for key in sequences[0]}
 
-    def _build_scene(self, rng: np.random.Generator) -> Scene:
+    def _build_scene(self, rng: Generator) -> Scene:
         height = round(min(self._architecture.search_px, 240) * rng.uniform(1.9, 2.4))
         return Scene(rng, _PROTOCOLS[rng.integers(len(_PROTOCOLS))], height, self._stills)
 
@@ -69,7 +69,7 @@ class _SequenceBuilder:
 
     def __init__(
         self,
-        rng: np.random.Generator,
+        rng: Generator,
         scene: Scene | LabelledSequence,
         architecture: Architecture,
         frames: int,
@@ -201,7 +201,7 @@ class _SequenceBuilder:
 class _TrackerError:
     """Where a tracker might believe the tip to be: mostly close, and worst along the shaft."""
 
-    def __init__(self, rng: np.random.Generator, scene: Scene | LabelledSequence, side_px: float):
+    def __init__(self, rng: Generator, scene: Scene | LabelledSequence, side_px: float):
         self._rng, self._scene, self._side_px = rng, scene, side_px
         self._miss = np.zeros(2)
         self._fooled = rng.random() < 0.15

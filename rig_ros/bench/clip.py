@@ -35,17 +35,8 @@ class BenchClip:
 
     @classmethod
     def simulate(cls, node: BenchNode, seed: int, folder: Path) -> "BenchClip":
-        options = [
-            "simulate",
-            "--format",
-            "png",
-            "--seed",
-            seed,
-            "--out",
-            folder,
-            *node.simulate_options,
-        ]
-        making = run_command(node.name, options, 1)
+        options = ["simulate", "--format", "png", "--seed", seed, "--out", folder]
+        making = run_command(node.name, [*options, *node.simulate_options], 1)
         pictures = [shot.decode() for shot in open_recording(folder).shots()]
         making |= {"frames": len(pictures), "fps": len(pictures) / making["seconds"]}
         (scale,) = Calibration(read_calibration(str(folder / CALIBRATION))).scales.values()

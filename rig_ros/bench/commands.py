@@ -15,7 +15,7 @@ _LOOK_EVERY_S = 0.05
 
 
 def run_command(name: str, arguments: Sequence[object], frames: int, **environment: str) -> Row:
-    """Its start counts. The memory is the most that it and its children held together."""
+    """Run and time a command, start included. The memory is its and its children's peak."""
     command, most = [sys.executable, "-m", f"{name}_ros.cli", *map(str, arguments)], 0
     with tempfile.TemporaryFile("w+") as said:
         meter = Meter()

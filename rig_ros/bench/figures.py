@@ -30,7 +30,7 @@ def with_speedups(rows: list[Row], column: str = "p50_ms") -> list[Row]:
 
 
 class Meter:
-    """From now on: the time, and the CPU of this process and of its children that end."""
+    """Measures wall time, and the CPU time of this process and of its children that end."""
 
     def __init__(self) -> None:
         self._began, self._cpu_s = time.perf_counter(), _cpu_seconds()
@@ -42,7 +42,7 @@ class Meter:
 
 
 def time_calls(what: str, call: Callable[[Any], object], arguments: Iterable[Any]) -> Row:
-    """Making the arguments does not count. The memory is that of this whole process."""
+    """Time `call` on each argument, without the time to make it. The memory is this process's."""
     times_ms, cpu_s = [], 0.0
     for argument in arguments:
         cpu_began, began = time.process_time(), time.perf_counter()

@@ -1,7 +1,6 @@
 """The time of a whole `update`: beside the paper's backbone, and of the paper's own preset."""
 
 import copy
-from functools import partial
 
 import timm
 import torch
@@ -43,7 +42,7 @@ def time_updates(bench: Bench) -> list[Row]:
 
 
 def time_paper_preset(bench: Bench) -> list[Row]:
-    """Untrained, which takes as long. It finds no needle, so its search is switched off."""
+    """Time the paper's network with random weights, eagerly and as the node runs it."""
     architecture, folder = Recipe.load("paper")[0].architecture, bench.work / "paper"
     save_model(folder, "mrtrack", MrTrack(architecture), architecture, {})
     params = Params(model=str(folder), device=bench.params["device"], auto_start=False)
@@ -68,9 +67,4 @@ def _time(what: str, bench: Bench, params: Params, engine: Engine, size: Size, c
 
 def run(options: BenchOptions) -> None:
     """The node's `bench` command."""
-    throughput = partial(Bench.throughput, recipes=Recipe)
-    run_bench(
-        NEEDLE,
-        {"update": time_updates, "paper": time_paper_preset, "throughput": throughput},
-        options,
-    )
+    run_bench(NEEDLE, Recipe, {"update": time_updates, "paper": time_paper_preset}, options)

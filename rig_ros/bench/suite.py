@@ -101,12 +101,16 @@ class Bench:
                 yield figures | {"what": f"{figures['what']}, {name}"}
 
 
+Part = Callable[[Bench], Iterable[Row]]
+
+
 def run_bench(
-    node: BenchNode, own: Mapping[str, Callable[[Bench], Iterable[Row]]], options: BenchOptions
+    node: BenchNode, recipes: type[BaseRecipe], own: Mapping[str, Part], options: BenchOptions
 ) -> None:
-    """`own` has the parts `update`, `paper` and `throughput`, which each node does its own way."""
+    """`own` has the parts `update` and `paper`, which each node does its own way."""
     reuse_large_buffers()
     parts = {name: getattr(Bench, name) for name in ("offline", "live", "both", "start")} | {**own}
+    parts["throughput"] = partial(Bench.throughput, recipes=recipes)
     device = options.device or "auto"
     usual = [name for name in BENCH_PARTS if name != "paper" or has_cuda(device)]
     seed = secrets.randbelow(10**6) if options.seed is None else options.seed

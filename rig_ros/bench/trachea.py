@@ -29,7 +29,7 @@ _FIRST_COMPARED = 60
 
 
 def time_updates(bench: Bench) -> list[Row]:
-    """Without SAM2, whose thread would work unmeasured while the next frame is being made."""
+    """Time `update` without SAM2, whose thread would work unmeasured between the frames."""
     params, clip = Params(**bench.params), bench.clip
     engine, rows = Engine(params), [_time_ultralytics(bench)]
     for segmenter, size, times in (
@@ -46,7 +46,7 @@ def time_updates(bench: Bench) -> list[Row]:
 
 
 def time_papers_way(bench: Bench) -> list[Row]:
-    """SAM2 on every frame runs a stretch of the sweep, on which all are compared."""
+    """Time each way to make masks, and score all on the frames that the slowest one ran."""
     params = Params(**bench.params)
     engine, sweep = Engine(params), Sweep(split_rng("test", bench.seed), "controlled", 400)
     truths = list(sweep_clip("", sweep, params.site).frames())
@@ -85,9 +85,4 @@ def _time_ultralytics(bench: Bench) -> Row:
 
 def run(options: BenchOptions) -> None:
     """The node's `bench` command."""
-    throughput = partial(Bench.throughput, recipes=Recipe)
-    run_bench(
-        TRACHEA,
-        {"update": time_updates, "paper": time_papers_way, "throughput": throughput},
-        options,
-    )
+    run_bench(TRACHEA, Recipe, {"update": time_updates, "paper": time_papers_way}, options)

@@ -42,7 +42,7 @@ class TopicSample:
     last: Any = None
 
     def lost_share(self) -> float:
-        """Going by the shortest usual step between stamps. It cannot see every other one lost."""
+        """The share of messages lost, from gaps in the stamps. A steady 50% goes unseen."""
         steps = np.diff(np.unique(self.stamps))
         if len(steps) < 5:
             return 0.0

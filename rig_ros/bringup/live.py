@@ -18,19 +18,9 @@ from sono_ros.system.files import share_path
 from sono_ros.system.process_tuning import large_image_environment
 
 TCP_TOPIC = f"/{CARRIER_TOPICS['tcp']}"
-_RECORDED = (
-    "setup",
-    "journal",
-    "status",
-    *(settings.click for settings in NODES.values()),
-    VIEWER_CLICK,
-    "tip",
-    "tip_world",
-    "site",
-    "site_world",
-    "landmarks",
-    "airway",
-)
+_CLICKS = (*(settings.click for settings in NODES.values()), VIEWER_CLICK)
+_RESULTS = ("tip", "tip_world", "site", "site_world", "landmarks", "airway")
+_RECORDED = ("setup", "journal", "status", *_CLICKS, *_RESULTS)
 
 
 def input_topics(plan: Plan, rig: Rig, calibration: Calibration) -> dict[str, str]:

@@ -20,20 +20,17 @@ class Plan:
     packages: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def root(self) -> str | None:
+        """The namespace with its leading slash, or None for the global one."""
+        return f"/{name}" if (name := self.namespace.strip("/")) else None
+
     def topic(self, name: str) -> str:
-        return (
-            name
-            if name.startswith("/")
-            else "/".join(["", *filter(None, [self.namespace.strip("/")]), name])
-        )
+        return name if name.startswith("/") else f"{self.root or ''}/{name}"
 
     def add(self, package: str, executable: str, **options: Any) -> None:
         self.packages.add(package)
-        own = {
-            "package": package,
-            "executable": executable,
-            "namespace": self.topic("")[:-1] or None,
-        }
+        own = {"package": package, "executable": executable, "namespace": self.root}
         self.nodes.append(own | options)
 
     def add_ours(
@@ -49,22 +46,14 @@ class Plan:
         )
 
     def add_viewer(self, node: str) -> None:
-        self.add(
-            "rqt_image_view",
-            "rqt_image_view",
-            name=f"{node}_view",
-            arguments=[self.topic(f"{node}/overlay")],
-        )
+        overlay = self.topic(f"{node}/overlay")
+        self.add("rqt_image_view", "rqt_image_view", name=f"{node}_view", arguments=[overlay])
 
     def missing_packages(self) -> list[str]:
         prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
         index = Path("share/ament_index/resource_index/packages")
         wanted = sorted(self.packages - {"sono_ros"})
-        return [
-            name
-            for name in wanted
-            if not any((prefix / index / name).exists() for prefix in prefixes)
-        ]
+        return [name for name in wanted if not any((p / index / name).exists() for p in prefixes)]
 
     def check_packages(self) -> None:
         if missing := self.missing_packages():

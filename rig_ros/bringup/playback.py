@@ -53,24 +53,15 @@ def replay(path: Path, rig: Rig | None, namespace: str, view: bool, player: dict
         if view:
             plan.add_viewer(node)
     options = [text for pair in (player | {"--topic": topic}).items() for text in pair if text]
-    arguments = [
-        "play",
-        str(path),
-        *options,
-        "--clock",
-        "--subscribers",
-        str(len(nodes)),
-        "--wait",
-        "300",
-    ]
-    plan.add(
-        "sono_ros",
-        "sono",
-        arguments=arguments,
-        remappings=[*clock.items(), (topic, plan.topic(image))],
-        last=True,
-    )
+    options += ["--clock", "--subscribers", str(len(nodes))]
+    _add_player(plan, path, options, remappings=[*clock.items(), (topic, plan.topic(image))])
     return plan
+
+
+def _add_player(plan: Plan, path: Path, options: list[str], **extra: Any) -> None:
+    """It waits while the nodes load their models, and the launch ends when it does."""
+    arguments = ["play", str(path), *options, "--wait", "300"]
+    plan.add("sono_ros", "sono", arguments=arguments, last=True, **extra)
 
 
 def _recorded_calibration(journal: Journal[Any]) -> dict[str, str]:
@@ -95,14 +86,8 @@ def demo(namespace: str, view: bool) -> Plan:
             {"calibration": str(folder / node / "calibration.yaml")} | own, node
         )
         plan.add_ours(node, params, {"image": f"{node}_image"})
-        options = ["--topic", f"{node}_image", "--loop", "--wait", "300"]
-        plan.add(
-            "sono_ros",
-            "sono",
-            name=f"{node}_scanner",
-            arguments=["play", str(folder / node), *options],
-            last=True,
-        )
+        options = ["--topic", f"{node}_image", "--loop"]
+        _add_player(plan, folder / node, options, name=f"{node}_scanner")
         if view:
             plan.add_viewer(node)
     return plan

@@ -49,7 +49,7 @@ class Rig(Settings):
 
     @classmethod
     def read(cls, path: Path) -> "Rig":
-        """Its paths are relative to the file."""
+        """Read a rig file. Paths in it are relative to its folder."""
         values = read_yaml(path)
         if "tracker" in values:
             values["tracker"] = values["tracker"] or {}

@@ -176,11 +176,8 @@ def probe(
     if source.suffix.lower() == ".xml" and not len(pairs):
         (depth,) = read_plus(source).depths.values()
         entries["origin_px"] = depth.origin_px
-        typer.echo(
-            draft.probe_matrix(
-                name, "marker", np.array(depth.image_to_marker), depth.residual_mm, entries
-            )
-        )
+        matrix = np.array(depth.image_to_marker)
+        typer.echo(draft.probe_matrix(name, "marker", matrix, depth.residual_mm, entries))
     else:
         typer.echo(draft.probe(name, carrier, pairs, entries, world))
     if "ruler" not in entries and not (old and old.ruler):

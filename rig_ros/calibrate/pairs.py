@@ -49,16 +49,12 @@ def pairs_from_needle(
     require(
         file.video_delay is not None, "the delay is not known. Run `sono calibrate delay` first."
     )
-    carrier, needle = (
-        read_poses(bag, topics[1], "--pose-topic"),
-        read_poses(bag, topics[2], "--needle-topic"),
-    )
+    carrier = read_poses(bag, topics[1], "--pose-topic")
+    needle = read_poses(bag, topics[2], "--needle-topic")
     to_world = np.eye(4)
     if needle.frame_id != carrier.frame_id:
-        bridged = (needle.frame_id, carrier.frame_id) == (
-            TRACKER_FRAME,
-            Calibration(file).arm_frame,
-        ) and file.tracker_to_base
+        frames = needle.frame_id, carrier.frame_id
+        bridged = frames == (TRACKER_FRAME, Calibration(file).arm_frame) and file.tracker_to_base
         require(
             bridged,
             f"the needle is in {needle.frame_id} and the probe is not. Run hand-eye first.",

@@ -123,7 +123,7 @@ class CalibrationDraft:
         ruler: tuple[int, ...] | None,
         face: Array | None,
     ) -> dict[str, Any]:
-        """What ties a depth to the screen. Without a `ruler` region, the operator marks one."""
+        """A depth's image size, probe face and ruler. Without a `ruler`, the operator marks one."""
         first, *later = islice(frames(), 0, 90, 10)
         entries: dict[str, Any] = {"image_size": first.size}
         if face is not None:

@@ -51,7 +51,7 @@ class Transform:
 
 
 class Parser:
-    """Takes a stream in any pieces. It never holds more than one small message."""
+    """Parses a byte stream that arrives in any pieces. It buffers at most one small message."""
 
     def __init__(self) -> None:
         self._buffer, self._skip = bytearray(), 0

@@ -1,4 +1,4 @@
-"""A connection to PlusServer that mends itself. It sends nothing but requests for its status."""
+"""A connection to PlusServer that reconnects by itself. It sends only requests for status."""
 
 import socket
 import time

@@ -16,7 +16,7 @@ class RemoteClock:
         self._began = self._prompt_at = self._newest = 0.0
 
     def to_local(self, remote: float, arrival: float) -> float | None:
-        """None while the offset is not settled, and for a message that is stale."""
+        """A remote stamp on our clock, in s. None until the offset settles, or if it is stale."""
         offsets, offset = self._offsets, arrival - remote
         stepped = remote < self._newest - 0.02 or not 0 <= arrival - self._prompt_at < _STEP_AFTER_S
         if not offsets or stepped:

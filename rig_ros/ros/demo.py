@@ -25,7 +25,7 @@ class Demo:
     def play(
         self, node: Harness, screen: Screen, pictures: list[Array]
     ) -> tuple[list[int], Stream]:
-        """The number of each picture that was shown, and what came of them."""
+        """Stream the pictures to a node. Returns the numbers shown, and the node's answers."""
         node.connect()
         numbers = back_and_forth(len(pictures), round(self.seconds * self.fps))
         (run,) = stream(

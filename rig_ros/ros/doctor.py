@@ -24,10 +24,8 @@ _DISCOVERY_S = 5.0
 
 
 def examine(rig: Rig, namespace: str, seconds: float) -> Iterator[doctor.Finding]:
-    calibration, plan = (
-        Calibration.from_params(rig.node_params(next(iter(rig.nodes)))),
-        Plan(namespace),
-    )
+    calibration = Calibration.from_params(rig.node_params(next(iter(rig.nodes))))
+    plan = Plan(namespace)
     topics = input_topics(plan, rig, calibration)
     node = Node("sono_doctor", cli_args=["--ros-args", "-r", f"image:={topics['image']}"])
     heard = {name: doctor.TopicSample(topic, seconds) for name, topic in topics.items()}

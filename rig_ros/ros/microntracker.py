@@ -70,10 +70,8 @@ class MicronTrackerNode(Node):
         pose = pose_message(marker_to_tracker, stamp, TRACKER_FRAME)
         self._poses[tool].publish(pose)
         if self._tf:
-            link, at = (
-                TransformStamped(header=pose.header, child_frame_id=f"{tool}_marker"),
-                pose.pose.position,
-            )
+            link = TransformStamped(header=pose.header, child_frame_id=f"{tool}_marker")
+            at = pose.pose.position
             link.transform.translation = Vector3(x=at.x, y=at.y, z=at.z)
             link.transform.rotation = pose.pose.orientation
             self._tf.publish(self._tf.msg_type(transforms=[link]))

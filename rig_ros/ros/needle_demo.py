@@ -39,18 +39,13 @@ def needle_demo(demo: Demo, video: Path) -> dict[str, Any]:
             confidence = float(status.get("confidence") or 0)
             estimate = Estimate(status["state"], status["reason"], confidence, pixel=tip)  # type: ignore[arg-type]
             append(draw(screen.show(picture), estimate))
-    errors_mm = np.array(
-        [
-            math.dist(tip.position, tips[number]) * screen.mm_per_px
-            for tip, number in zip(received, numbers, strict=True)
-            if tip
-        ]
-    )
+    pairs = zip(received, numbers, strict=True)
+    errors_px = [math.dist(tip.position, tips[number]) for tip, number in pairs if tip]
+    errors_mm = np.array(errors_px) * screen.mm_per_px
+    wrong = int((errors_mm > WRONG_MM).sum())
     return figures(run, heard) | {
-        "frames with a pose within 3 mm, %": 100
-        * int((errors_mm <= WRONG_MM).sum())
-        / len(numbers),
-        "poses more than 3 mm off": int((errors_mm > WRONG_MM).sum()),
+        "frames with a pose within 3 mm, %": 100 * (len(errors_mm) - wrong) / len(numbers),
+        "poses more than 3 mm off": wrong,
         "mean error, mm": float(errors_mm.mean()) if len(errors_mm) else None,
     }
 

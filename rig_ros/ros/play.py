@@ -102,7 +102,7 @@ class Player(Node):
         self._images = next(iter(self._outputs.values()))
 
     def wait_for_listeners(self, count: int, seconds: float) -> None:
-        """A node must get the first frame, which is the one that `initial_tip` describes."""
+        """Wait for subscribers, so that they get the first frame, which `initial_tip` is for."""
         deadline = time.monotonic() + seconds
         self._sleep_until(time.monotonic() + _DISCOVERY_S)
         while self._running() and time.monotonic() < deadline:

@@ -34,10 +34,8 @@ def trachea_demo(demo: Demo, video: Path, segmenter: str) -> dict[str, Any]:
     params = {"mm_per_px": screen.mm_per_px, "roi": screen.roi, "segmenter": segmenter}
     with Harness("trachea", params) as harness:
         masks = harness.listen(Image, "mask", _packed)
-        clouds, sites = (
-            harness.listen(PointCloud2, "landmarks"),
-            harness.listen(PoseStamped, "site"),
-        )
+        clouds = harness.listen(PointCloud2, "landmarks")
+        sites = harness.listen(PoseStamped, "site")
         pictures = [sweep.render(time) for time in times]
         numbers, run = demo.play(harness, screen, pictures)
 
@@ -92,14 +90,8 @@ def _estimate(
 ) -> Estimate:
     px_per_m = 1000 / mm_per_px
     landmarks = [
-        Landmark(
-            int(p["label"]),
-            p["track_id"],
-            p["confidence"],
-            np.array([p["u"], p["v"]]),
-            p["width"] * px_per_m,
-        )
-        for p in np.frombuffer(cloud.data, POINT)
+        Landmark(int(label), track, confidence, np.array([u, v]), width * px_per_m)
+        for *_, u, v, label, track, confidence, width in np.frombuffer(cloud.data, POINT)
     ]
     site = pose and Site("", np.array([pose.pose.position.x, pose.pose.position.y]) * px_per_m)
     return Estimate(status["state"], mask, status["reason"], landmarks, site=site)

@@ -42,7 +42,7 @@ class Scale:
 
 
 class Calibration:
-    """`video_delay` is None while it is not known."""
+    """Maps pixels to metres and on to the probe's carrier. `video_delay` is in s, or None."""
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class Calibration:
 
     @classmethod
     def for_clip(cls, folder: Path, params: PerceptionParams) -> "Calibration":
-        """The one that is set, or else the labelled clip's own."""
+        """The calibration that `params` name, or else the one in the labelled clip's folder."""
         if params.calibration or params.mm_per_px or not (folder / CALIBRATION).exists():
             return cls.from_params(params)
         return cls(
@@ -92,7 +92,7 @@ class Calibration:
         return None, f"{problem}, so pixel results only"
 
     def why_no_world(self, scale: Scale | None) -> str:
-        """Empty if only the carrier's pose is missing from the image to the world."""
+        """What this calibration lacks for a result in the world frame. Empty if nothing."""
         if scale is None:
             return "there is no scale"
         if scale.plane_to_carrier is None:
@@ -123,7 +123,7 @@ class Calibration:
         return stamp - (self.video_delay or 0)
 
     def why_wrong_frame(self, frame_id: str) -> str:
-        """The arm's pose through the marker's calibration, or the reverse, is centimetres off."""
+        """Why a `probe_pose` in this frame is refused. Empty if it is the calibration's frame."""
         if frame_id == self.pose_frame:
             return ""
         return (
@@ -151,10 +151,8 @@ def _scale(depth: Depth, file: CalibrationFile) -> Scale:
     if file.carrier and not reaches_carrier and file.marker_to_tcp:
         onward = np.array(file.marker_to_tcp)
         matrix = (onward if file.carrier == "tcp" else np.linalg.inv(onward)) @ matrix
-        reaches_carrier, residual_mm = (
-            True,
-            np.hypot(residual_mm, file.residuals.get("hand_eye_mm", 0)),
-        )
+        reaches_carrier = True
+        residual_mm = np.hypot(residual_mm, file.residuals.get("hand_eye_mm", 0))
     # Scale and shear stay within the plane. What is left of the matrix is a rotation.
     px_to_mm = np.linalg.cholesky(matrix[:3, :2].T @ matrix[:3, :2]).T
     x, y = (matrix[:3, :2] @ np.linalg.inv(px_to_mm)).T

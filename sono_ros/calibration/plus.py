@@ -25,7 +25,7 @@ def numbers_in(path: Path, element: ElementTree.Element, name: str, count: int) 
 
 
 def crop_origin(path: Path, root: ElementTree.Element) -> Array:
-    """The screen's pixel that is (0, 0) to Plus. A `Segmentation`'s crop does not move it."""
+    """The screen pixel where Plus's image starts. Only a video source's crop moves it."""
     origins = set()
     for element in (*root.iter("Device"), *root.iter("DataSource")):
         if {"ClipRectangleOrigin", "ClipRectangleSize"} <= element.attrib.keys():
@@ -41,7 +41,7 @@ def crop_origin(path: Path, root: ElementTree.Element) -> Array:
 
 
 def read_plus(path: Path) -> CalibrationFile:
-    """Plus's `Probe` is the marker. Its time offset is left to Plus, so as to count only once."""
+    """Read `ImageToProbe` as `image_to_marker`. The time offset is skipped: Plus applies it."""
     root = read_xml(path)
     transforms = root.findall(".//Transform[@From='Image'][@To='Probe']")
     if len(transforms) != 1:

@@ -52,10 +52,8 @@ class OfflineCommand(Generic[P]):
         with ProcessPoolExecutor(min(cores(), len(sources)), get_context("spawn")) as pool:
             jobs = []
             for path, name in zip(sources, _names(sources), strict=True):
-                result, overlay = (
-                    out / f"{name}{self.suffix}",
-                    video and video / f"{name}.overlay.mp4",
-                )
+                result = out / f"{name}{self.suffix}"
+                overlay = video and video / f"{name}.overlay.mp4"
                 own = replace(options, source=path, out=result, video=overlay)
                 jobs.append(pool.submit(self._run, own, quiet=True))
             done = progress(as_completed(jobs), "recordings", total=len(jobs))

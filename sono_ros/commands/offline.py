@@ -66,7 +66,7 @@ class Run(Generic[P]):
     def replay(
         self, tracker: Tracker[Any], draw: Callable[[Array, Any], Array], video: Path | None
     ) -> Iterator[tuple[dict[str, Any], Any, FramedTransform | None]]:
-        """Yield each frame's first cells, its estimate, and its plane in the world.
+        """Yield each frame's number and stamp, its estimate, and its image-to-world transform.
 
         A frame that cannot be decoded has no estimate.
         """

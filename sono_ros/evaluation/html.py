@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sono_ros.arrays import Array
+from sono_ros.commands.outputs import HTML_MARK
 from sono_ros.system.files import atomic_write
 from sono_ros.system.reports import cell_text, tables_of
 
@@ -47,7 +48,7 @@ class WorstFrames:
 class HtmlReport:
     def __init__(self, title: str, notes: Sequence[str], rows: Sequence[Mapping[str, Any]]):
         self._parts = [
-            f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title>',
+            f"{HTML_MARK}{escape(title)}</title>",
             f"<style>{_STYLE}</style><h1>{escape(title)}</h1>",
             *(f"<p>{escape(note)}</p>" for note in notes),
         ]
@@ -86,10 +87,8 @@ class HtmlReport:
             draft.write_text("\n".join([*self._parts, "</html>\n"]), "utf-8")
 
     def _picture(self, kind: str, data: bytes, caption: str) -> None:
-        source, text = (
-            f"data:image/{kind};base64,{base64.b64encode(data).decode()}",
-            escape(caption),
-        )
+        source = f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+        text = escape(caption)
         self._parts.append(
             f'<figure><img src="{source}" alt="{text}"><figcaption>{text}</figcaption></figure>'
         )

@@ -22,7 +22,7 @@ FAILED = 3
 
 
 class EvaluationReport:
-    """Made from a command's options before the long run, so that a mistake shows at once."""
+    """Collects a run's results. Make it first, so that a bad option fails before the long run."""
 
     def __init__(self, params: PerceptionParams, options: EvaluateOptions):
         reuse_large_buffers()

@@ -30,9 +30,11 @@ class Threshold:
         if self.score not in scores:
             raise SonoError(f"--require {self.score}: the scores are {', '.join(scores)}.")
         measured = [row for row in rows if row[self.score] is not None]
+        if not measured:
+            return [f"{self.score} could not be measured"]
         return [
             f"{row['clips']}: {self.score} is {row[self.score]:.4g}, "
             f"not {self.comparison} {self.bound:g}"
             for row in measured
             if not _COMPARISONS[self.comparison](row[self.score], self.bound)
-        ] + [f"{self.score} could not be measured"] * (not measured)
+        ]

@@ -34,7 +34,7 @@ class PoseHistory:
         self.frame_id = ""
 
     def add(self, stamp: float, frame_id: str, pose: Sequence[float]) -> None:
-        """`pose` is x, y, z, qx, qy, qz, qw. A new frame or a restarted clock begins anew."""
+        """Add x, y, z in m and qx, qy, qz, qw. A new frame or a restarted clock clears all."""
         if self.stamps and (frame_id != self.frame_id or stamp < self.stamps[-1] - 1):
             self.stamps.clear()
             self._poses.clear()
@@ -50,11 +50,11 @@ class PoseHistory:
         self.add(stamp, message.header.frame_id, (p.x, p.y, p.z, q.x, q.y, q.z, q.w))
 
     def awaits(self, stamp: float) -> bool:
-        """Whether the next pose to arrive could settle this moment."""
+        """True if the pose at this stamp may still become known, once the next one arrives."""
         return bool(self.stamps) and SAME_MOMENT_S < stamp - self.stamps[-1] < LONGEST_GAP_S
 
     def at(self, stamp: float, within_s: float = SAME_MOMENT_S) -> FramedTransform | None:
-        """Interpolated, never extrapolated. A pose no more than `within_s` away may stand in."""
+        """The pose at a stamp in s: interpolated, or the nearest within `within_s`, or None."""
         after = bisect_left(self.stamps, stamp)
         around = [n for n in (after - 1, after) if 0 <= n < len(self.stamps)]
         times, poses = [self.stamps[n] for n in around], [from_pose(self._poses[n]) for n in around]

@@ -28,7 +28,7 @@ def from_pose(values: Sequence[float]) -> Array | None:
 
 
 def to_pose(transform: Array) -> list[float]:
-    """The quaternion is Bar-Itzhack's eigenvector, which is as exact at a half turn as at none."""
+    """A 4x4 transform as x, y, z, qx, qy, qz, qw. Bar-Itzhack's method is exact at any angle."""
     r = transform[:3, :3]
     lower = np.zeros((4, 4))
     lower[:3, :3] = r + r.T - r.trace() * np.eye(3)
@@ -38,7 +38,7 @@ def to_pose(transform: Array) -> list[float]:
 
 
 def is_rigid(transform: Array) -> bool:
-    """Within what a few printed digits or float32 would spoil."""
+    """True if a 4x4 matrix is a rotation and a shift, allowing for rounded digits."""
     if not np.isfinite(transform).all() or transform[3].tolist() != [0, 0, 0, 1]:
         return False
     rotation = transform[:3, :3]
@@ -54,7 +54,7 @@ def in_plane(position: Array, heading: float) -> Array:
 
 
 def apply(transform: Array, point: Array) -> Array:
-    """A point without z lies in the plane z = 0."""
+    """Transform (x, y, z), or (x, y) with z = 0. Returns (3,)."""
     return transform[:3, : len(point)] @ point + transform[:3, 3]
 
 

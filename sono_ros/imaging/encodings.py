@@ -108,10 +108,8 @@ def _upright(stored: Array, file: Image.Image) -> Array:
     if orientation not in range(2, 9):
         return stored
     shown = stored.T if orientation > 4 else stored
-    rows, columns = (
-        -1 if orientation in (3, 4, 7, 8) else 1,
-        -1 if orientation in (2, 3, 6, 7) else 1,
-    )
+    rows = -1 if orientation in (3, 4, 7, 8) else 1
+    columns = -1 if orientation in (2, 3, 6, 7) else 1
     return np.ascontiguousarray(shown[::rows, ::columns])
 
 

@@ -1,4 +1,4 @@
-"""The one judge of whether a frame may give a result. Both trackers ask it first."""
+"""Decides whether a frame may give a result. Both trackers ask it first."""
 
 import math
 from collections import deque

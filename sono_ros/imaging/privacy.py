@@ -11,7 +11,7 @@ _LEGIBLE_ABOVE, _LOOK_EVERY, _FLAT_SHARE = 70, 15, 0.6
 
 
 class ScreenBlanker:
-    """Without a `roi` it finds the picture, and blanks everything for as long as it finds none."""
+    """Blanks all but the `roi`, or else the picture that it finds. While it finds none, all."""
 
     def __init__(self, roi: tuple[int, ...] = (), keep_screen: bool = False):
         self._keep, self._finds, self._count = keep_screen, not roi, 0

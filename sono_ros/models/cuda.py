@@ -18,7 +18,7 @@ _WARM_UPS = 3
 
 
 def in_half(module: nn.Module) -> None:
-    """It still takes and gives float32, so sums that last for many frames keep their precision."""
+    """Run a module in float16 on CUDA. Its inputs and outputs stay float32."""
     module.half()
     module.register_forward_pre_hook(lambda _, given: tree_map_only(Tensor, Tensor.half, given))
     module.register_forward_hook(lambda _, __, made: tree_map_only(Tensor, Tensor.float, made))
@@ -40,7 +40,7 @@ def capture(run: Run) -> Recorded:
 
 
 class CudaGraph:
-    """Recorded once for each shape of its inputs. Only `fetch` waits for the device."""
+    """Runs a module as a CUDA graph, captured for each input shape. Only `fetch` waits."""
 
     def __init__(
         self, module: nn.Module, device: str = "cuda", record: Callable[[Run], Recorded] = capture

@@ -68,7 +68,7 @@ class ModelFolder:
         return cls(path, card)
 
     def record_scores(self, data: str, row: dict[str, Any]) -> None:
-        """Put scores on the card: all but those that depend on the machine."""
+        """Write scores to `model.yaml`, leaving out times, which depend on the machine."""
         kept = {
             name: round(value, 4)
             for name, value in row.items()

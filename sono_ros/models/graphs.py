@@ -20,9 +20,8 @@ from sono_ros.system.files import atomic_write
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-    GraphSources = dict[str, tuple[nn.Module, tuple[Tensor, ...]]]
-    """Each graph by name: a module of plain tensors, and example inputs."""
-
+GraphSources = dict[str, tuple["nn.Module", tuple["Tensor", ...]]]
+"""Each graph by name: a module of plain tensors, and example inputs."""
 _LARGE_MODEL_BYTES = 20e6
 
 
@@ -41,7 +40,7 @@ class Model(Protocol):
     @property
     def architecture(self) -> Settings: ...
 
-    def graph_sources(self, half: bool = False) -> "GraphSources":
+    def graph_sources(self, half: bool = False) -> GraphSources:
         """With `half`, the parts that gain by it are in half precision, for CUDA."""
 
 
@@ -65,7 +64,7 @@ class OnnxGraph:
 
 
 class TorchGraph:
-    """Eager, and in full precision."""
+    """Runs a module in torch, eagerly and in float32."""
 
     def __init__(self, module: "nn.Module", device: str, threads: int):
         import torch

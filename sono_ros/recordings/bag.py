@@ -23,11 +23,9 @@ from sono_ros.recordings.bag_files import decompressed, is_mended, readable_path
 from sono_ros.recordings.recording import Recording, StoredFrame
 
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
-POSE, POINT, STRING = (
-    "geometry_msgs/msg/PoseStamped",
-    "geometry_msgs/msg/Point",
-    "std_msgs/msg/String",
-)
+POSE = "geometry_msgs/msg/PoseStamped"
+POINT = "geometry_msgs/msg/Point"
+STRING = "std_msgs/msg/String"
 FIRST_STAMP_S = 1000.0
 """Added to times that start at zero, because ROS reads zero as no stamp."""
 

@@ -37,7 +37,7 @@ class Index(Settings):
 
     @classmethod
     def read(cls, root: Path, kind: str) -> "Index":
-        """An empty one, if `root` has none yet."""
+        """Read the data set's index. A folder without one gives an empty index."""
         path = root / INDEX
         index = cls.parse(
             read_yaml(path) if path.exists() else {"format": 1, "kind": kind, "clips": {}}, path
@@ -74,7 +74,7 @@ def clip_name(root: Path, folder: Path) -> str:
 
 
 def fingerprint(picture: Array) -> str:
-    """Of a clip's first labelled picture. A model's card keeps it, to know what it has seen."""
+    """A hash of a clip's first labelled picture. `model.yaml` lists those that it trained on."""
     return hashlib.sha256(to_gray(picture).tobytes()).hexdigest()[:16]
 
 
@@ -111,7 +111,7 @@ def store_frames(folder: Path, frames: Iterable[tuple[int, float, Array]]) -> No
 
 
 def store_scale(folder: Path, scale: Scale | None) -> None:
-    """Only the size of a pixel is kept: it holds however the picture was cropped."""
+    """Write a clip's calibration: only mm per px, which holds however the picture was cropped."""
     if scale:
         mm_per_px = (1000 * (scale.px_to_m**2).sum(0) ** 0.5).round(6).tolist()
         values = {"format": 1, "mm_per_px": mm_per_px}

@@ -15,7 +15,7 @@ _SCREENSHOTS_A_RECORDING = 3
 
 
 def list_recordings(path: Path, outputs: Iterable[Path | None] = ()) -> list[Path]:
-    """`path` itself, or the recordings directly in it. A command's own `outputs` are not some."""
+    """`path` itself, or the recordings directly in it, leaving out the command's `outputs`."""
     if not path.exists():
         raise SonoError(f"{path} does not exist.")
     if path.is_file() or is_one_bag(path):

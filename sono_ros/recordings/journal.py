@@ -64,12 +64,8 @@ class Step:
         """Give the commands that came before this frame, and return it as the node saw it."""
         for command in self.commands:
             getattr(tracker, command["event"])(*command["arguments"])
-        carrier, needle = (
-            FramedTransform(self.frame[key][0], np.array(self.frame[key][1]))
-            if key in self.frame
-            else None
-            for key in ("carrier", "needle")
-        )
+        poses = {key: self.frame.get(key) for key in ("carrier", "needle")}
+        carrier, needle = (p and FramedTransform(p[0], np.array(p[1])) for p in poses.values())
         return replace(frame, carrier=carrier, needle=needle)
 
 

@@ -22,7 +22,7 @@ class StoredFrame:
     decode: Callable[[], Array]
 
     def frame(self) -> Frame:
-        """Raises BadFrameError."""
+        """Decode it. Raises BadFrameError."""
         return Frame(self.decode(), self.stamp)
 
 
@@ -40,14 +40,14 @@ class Recording:
     """For a bag, the topic that is read."""
 
     def read_ahead(self) -> Generator[StoredFrame, None, None]:
-        """The shots, which other threads read and decode before they are asked for."""
+        """The frames, which other threads read and decode before they are asked for."""
         with ThreadPoolExecutor(cores(), "decoding") as threads:
             yield from prefetch(
                 StoredFrame(s.stamp, threads.submit(s.decode).result) for s in self.shots()
             )
 
     def numbers(self) -> Iterable[int]:
-        """What labels and results know each frame by: its file's number, or else its place."""
+        """The frame numbers of labels and results: those in the file names, or else 0, 1, 2, ..."""
         return self.file_numbers or count()
 
     def numbered(self) -> Iterator[tuple[int, StoredFrame]]:

@@ -14,7 +14,7 @@ NEEDLE_TOPICS = ("needle_pose", "microntracker/needle_tip")
 
 
 class RigPoses:
-    """Topics that are not named are those of the nodes' inputs, or else `bringup`'s."""
+    """A bag's probe and needle poses. By default they are read from the topics of `bringup`."""
 
     def __init__(
         self,
@@ -30,21 +30,18 @@ class RigPoses:
                 raise SonoError(f"{recording.path} is not a bag, so it has no pose topics.")
             return
         bag, usual = Bag(recording.path), CARRIER_TOPICS.get(calibration.file.carrier or "")
-        self.carrier, self.needle = (
-            bag.poses(
-                bag.choose_topic(given, [POSE], option)
-                if given
-                else next((t for end in ends if end and (t := bag.find_topic(end, POSE))), None),
-                ends[0],
-            )
-            for given, option, ends in (
-                (pose_topic, "--pose-topic", ("probe_pose", usual)),
-                (needle_topic, "--needle-topic", NEEDLE_TOPICS),
-            )
-        )
+        self.carrier = _read(bag, pose_topic, "--pose-topic", ("probe_pose", usual or "probe_pose"))
+        self.needle = _read(bag, needle_topic, "--needle-topic", NEEDLE_TOPICS)
 
     def attach(self, frame: Frame, within_s: float = RECENT_S) -> Frame:
         """The frame, with the poses of the moment when it was taken."""
         taken = self._calibration.taken_at(frame.stamp)
         carrier, needle = (poses.at(taken, within_s) for poses in (self.carrier, self.needle))
         return replace(frame, carrier=carrier, needle=needle)
+
+
+def _read(bag: Bag, given: str | None, option: str, usual: tuple[str, ...]) -> PoseHistory:
+    """The poses on the topic that `option` has `given`, or else on the first `usual` one."""
+    found = filter(None, (bag.find_topic(name, POSE) for name in usual))
+    topic = bag.choose_topic(given, [POSE], option) if given else next(found, None)
+    return bag.poses(topic, usual[0])

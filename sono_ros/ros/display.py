@@ -1,4 +1,4 @@
-"""`~/overlay` and `~/markers`: for people, and so never in the way of a result."""
+"""`~/overlay` and `~/markers`. They are for people, and never delay a result."""
 
 import time
 from collections.abc import Callable

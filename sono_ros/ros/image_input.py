@@ -19,11 +19,8 @@ class ImageInput:
         # Resolved first, so that remapping `image` moves its `/compressed` too.
         self._base = node.resolve_topic_name("image")
         self._type = CompressedImage if transport == "compressed" else Image
-        self.topic = (
-            self._base
-            if self._type is Image
-            else node.resolve_topic_name(f"{self._base}/compressed")
-        )
+        compressed = node.resolve_topic_name(f"{self._base}/compressed")
+        self.topic = self._base if self._type is Image else compressed
         self._reliability = self._offered() or ReliabilityPolicy.RELIABLE
         self._subscription = self._subscribe()
 

@@ -1,7 +1,8 @@
 """The launch description of one perception node."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import PurePosixPath
+from typing import Any
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.launch_context import LaunchContext
@@ -12,8 +13,21 @@ from sono_ros.ros.launch_arguments import PARAMETER_ARGUMENTS, existing_file, pa
 from sono_ros.system.files import share_path
 
 
+def with_arguments(
+    arguments: Mapping[str, tuple[str | None, str]], start: Callable[[LaunchContext], list[Any]]
+) -> LaunchDescription:
+    """Each argument has a default, or None if it must be given, and a description."""
+    declared = []
+    for name, (default, text) in arguments.items():
+        choices = ["true", "false"] if default in ("true", "false") else None
+        declared.append(
+            DeclareLaunchArgument(name, default_value=default, description=text, choices=choices)
+        )
+    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+
+
 def node_launch(name: str, own_arguments: Mapping[str, str]) -> LaunchDescription:
-    """`own_arguments` are further parameters."""
+    """The launch description of the node `name`. `own_arguments` are further parameters."""
     parameters = {**PARAMETER_ARGUMENTS, **own_arguments}
 
     def start(context: LaunchContext) -> list[Node]:
@@ -40,20 +54,7 @@ def node_launch(name: str, own_arguments: Mapping[str, str]) -> LaunchDescriptio
         "namespace": ("", "The node's namespace."),
         "image_topic": ("image", "The scanner's topic, without /compressed."),
         "params_file": (str(share_path("config", f"{name}.yaml")), "All other parameters."),
+        "view": ("false", "Show the overlay in rqt_image_view."),
     }
     arguments = deployment | {key: ("", text) for key, text in parameters.items()}
-    return LaunchDescription(
-        [
-            *(
-                DeclareLaunchArgument(key, default_value=default, description=text)
-                for key, (default, text) in arguments.items()
-            ),
-            DeclareLaunchArgument(
-                "view",
-                default_value="false",
-                choices=["true", "false"],
-                description="Show the overlay in rqt_image_view.",
-            ),
-            OpaqueFunction(function=start),
-        ]
-    )
+    return with_arguments(arguments, start)

@@ -10,24 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import get_package_prefix, get_package_share_directory
-from launch.actions import (
-    DeclareLaunchArgument,
-    ExecuteProcess,
-    GroupAction,
-    IncludeLaunchDescription,
-    LogInfo,
-    OpaqueFunction,
-    Shutdown,
-)
+from launch.actions import ExecuteProcess, GroupAction, IncludeLaunchDescription, LogInfo, Shutdown
 from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from sono_ros.ros.launch import with_arguments
+
 
 def planned_launch(kind: str, arguments: Mapping[str, tuple[str | None, str]]) -> LaunchDescription:
-    """Each argument has a default, or None if it must be given, and a description."""
+    """`kind` is the launch file's name. `arguments` are as `with_arguments` takes them."""
 
     def start(context: LaunchContext) -> list[Any]:
         given = {name: context.launch_configurations[name] for name in arguments}
@@ -45,16 +39,7 @@ def planned_launch(kind: str, arguments: Mapping[str, tuple[str | None, str]]) -
             *(_node(**node) for node in plan["nodes"]),
         ]
 
-    declared = (
-        DeclareLaunchArgument(
-            name,
-            default_value=default,
-            description=text,
-            choices=["true", "false"] if default in ("true", "false") else None,
-        )
-        for name, (default, text) in arguments.items()
-    )
-    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+    return with_arguments(arguments, start)
 
 
 def _include(package: str, file: str, arguments: dict[str, str]) -> GroupAction:

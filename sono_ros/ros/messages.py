@@ -22,7 +22,7 @@ def to_stamp(nanoseconds: int) -> Time:
 
 
 def image_message(image: Array, header: Header) -> Image:
-    """mono8 or bgr8."""
+    """A gray or BGR array as a mono8 or bgr8 message."""
     # rclpy takes an array.array as it is, and checks anything else one byte at a time.
     data = array.array("B")
     data.frombytes(np.ravel(image).data)

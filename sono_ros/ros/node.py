@@ -25,13 +25,8 @@ from sono_ros.imaging.encodings import decode_message
 from sono_ros.imaging.frames import Frame
 from sono_ros.imaging.gate import check_clock
 from sono_ros.params import PerceptionParams
-from sono_ros.recordings.journal import (
-    VIEWER_CLICK,
-    Tracker,
-    command_entry,
-    frame_entry,
-    setup_entry,
-)
+from sono_ros.recordings import journal
+from sono_ros.recordings.journal import VIEWER_CLICK, Tracker
 from sono_ros.ros.display import Display
 from sono_ros.ros.image_input import ImageInput
 from sono_ros.ros.messages import to_nanoseconds, to_stamp
@@ -86,7 +81,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
 
     @abstractmethod
     def load(self, params: P) -> T:
-        """Raises SonoError."""
+        """Make the node's tracker. Raises SonoError."""
 
     @abstractmethod
     def process(self, tracker: T, frame: Frame, header: Header, taken: Time) -> FrameResult:
@@ -116,7 +111,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
         assert self.tracker
         self._input = ImageInput(self, self._params.image_transport, self._on_image)
         topics = {"image": self._input.topic, "probe_pose": self.resolve_topic_name("probe_pose")}
-        self._setup.publish(String(data=setup_entry(self._params, self.tracker, topics)))
+        self._setup.publish(String(data=journal.setup_entry(self._params, self.tracker, topics)))
         self._heard_at = time.monotonic()
         self.get_logger().info("Active.")
         return TransitionCallbackReturn.SUCCESS
@@ -161,13 +156,13 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
             if not self.tracker:
                 raise SonoError("the node is not configured")
             getattr(self.tracker, self._click)((point.x, point.y))
-            self.note(lambda: command_entry(self._click, (point.x, point.y)))
+            self.note(lambda: journal.command_entry(self._click, (point.x, point.y)))
         except SonoError as error:
             self.get_logger().warning(f"The selection is ignored: {error}")
 
     def _forget(self) -> None:
         assert self.tracker
-        self.note(lambda: command_entry("reset"))
+        self.note(lambda: journal.command_entry("reset"))
         self.tracker.reset()
         self.world.clear()
 
@@ -185,7 +180,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[P, T]):
             frame = self.with_poses(
                 Frame(decode_message(message), stamp_ns / 10**9), taken_ns / 1e9
             )
-            self.note(lambda: frame_entry(frame))
+            self.note(lambda: journal.frame_entry(frame))
             result = self.process(self.tracker, frame, header, to_stamp(taken_ns))
             values |= result.status | {"world": self.world.reason or "ok"}
         except Exception as error:  # Whatever one frame does, the next gets its chance.

@@ -22,7 +22,7 @@ def declare_parameters(node: Node, settings: type[Settings], read_only: bool = F
 
 
 def read_parameters(node: Node, settings: type[P]) -> P:
-    """Also refuses names that the node does not have, which ROS would ignore in silence."""
+    """The node's parameters, validated. An unknown name is refused, which ROS would ignore."""
     given = node._parameter_overrides | node.get_parameters_by_prefix("")
     values = {
         name: parameter.value

@@ -14,20 +14,16 @@ from rclpy.signals import SignalHandlerOptions
 
 from sono_ros.errors import SonoError
 from sono_ros.ros.parameter_files import for_any_namespace
-from sono_ros.system.process_tuning import (
-    PROFILE_VARIABLES,
-    large_image_environment,
-    reuse_large_buffers,
-)
+from sono_ros.system import process_tuning
 
 
 def use_large_image_profile() -> None:
-    os.environ.update(large_image_environment())
+    os.environ.update(process_tuning.large_image_environment())
 
 
 def keep_on_this_machine() -> None:
     """Loopback only, in a domain that no rig is likely to use. Child processes inherit it."""
-    for name in ("ROS_STATIC_PEERS", *PROFILE_VARIABLES):
+    for name in ("ROS_STATIC_PEERS", *process_tuning.PROFILE_VARIABLES):
         os.environ.pop(name, None)
     os.environ["ROS_DOMAIN_ID"] = str(60 + os.getpid() % 40)
     if os.environ.get("ROS_DISTRO") == "humble":
@@ -47,7 +43,7 @@ def ros_process(
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
-    reuse_large_buffers()
+    process_tuning.reuse_large_buffers()
     use_large_image_profile()
     with TemporaryDirectory(prefix="sono_ros.") as scratch:
         try:

@@ -26,7 +26,7 @@ class StatusPublisher:
         self._summarised_at = time.monotonic()
 
     def publish(self, values: Mapping[str, str], good: bool = False) -> None:
-        """Every key is always there. One that does not apply is empty."""
+        """Publish `~/status`. It always has every key, and one that does not apply is empty."""
         self._latest, self._good = values, good
         self._frames += "image_stamp" in values
         self._faults += "image_stamp" in values and values["state"] == "fault"
@@ -37,10 +37,8 @@ class StatusPublisher:
         if elapsed < 0.95:
             return
         if not active and self._latest.get("state") != "fault":
-            self._latest, self._good = (
-                {"state": "inactive", "reason": "the node is not active"},
-                False,
-            )
+            self._latest = {"state": "inactive", "reason": "the node is not active"}
+            self._good = False
         counts = {"rate_hz": f"{self._frames / elapsed:.1f}", "bad_frames": str(self._faults)}
         counts = counts if "image_stamp" in self._blank else {}
         self._diagnostics.publish(self._message({**self._latest, **counts}))

@@ -17,7 +17,7 @@ _KEPT_POSES = 2500
 def subscribe_to_poses(
     node: Node, topic: str, then: Callable[[], None] = lambda: None
 ) -> PoseHistory:
-    """Best effort, which matches every publisher and loses nothing this small."""
+    """A history that fills from `topic`. Best effort matches every publisher."""
     history = PoseHistory(topic, _KEPT_POSES)
 
     def receive(message: PoseStamped) -> None:
@@ -30,7 +30,7 @@ def subscribe_to_poses(
 
 
 class WorldResults:
-    """An image can arrive before the pose that follows it. Its world result then waits for that."""
+    """Holds each frame's world result until the next `probe_pose`, to interpolate between two."""
 
     def __init__(self, node: Node):
         self.poses = subscribe_to_poses(node, "probe_pose", self.flush)

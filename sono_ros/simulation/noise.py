@@ -4,17 +4,16 @@ import math
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from sono_ros.arrays import Array
 
 
-def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+def log_uniform(rng: Generator, low: float, high: float) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
-def smooth_field(
-    rng: np.random.Generator, shape: tuple[int, ...], cell_x: float, cell_y: float
-) -> Array:
+def smooth_field(rng: Generator, shape: tuple[int, ...], cell_x: float, cell_y: float) -> Array:
     """A float32 image of about unit variance whose features are a cell wide and high, in px."""
     knots = (int(shape[0] / cell_y) + 2, int(shape[1] / cell_x) + 2)
     coarse = rng.standard_normal(knots, dtype=np.float32)
@@ -24,7 +23,7 @@ def smooth_field(
 class SmoothSignal:
     """A smooth signal within +-`amplitude`, with its energy between two frequencies."""
 
-    def __init__(self, rng: np.random.Generator, amplitude: float, low_hz: float, high_hz: float):
+    def __init__(self, rng: Generator, amplitude: float, low_hz: float, high_hz: float):
         weights = rng.dirichlet((2, 2, 2)) * amplitude
         self._waves = [
             (float(weight), math.tau * log_uniform(rng, low_hz, high_hz), rng.uniform(0, math.tau))

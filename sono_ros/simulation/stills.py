@@ -19,7 +19,7 @@ _FRAMES_A_VIDEO, _FRAME_STEP = 6, 15
 
 
 def split_rng(split: Split, *seeds: int) -> np.random.Generator:
-    """A generator that no other split can draw, whatever its seeds."""
+    """A random generator for one split. No seeds give the same one in another split."""
     return np.random.default_rng([get_args(Split).index(split), *seeds])
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from sono_ros.arrays import Array
 from sono_ros.simulation.noise import log_uniform, smooth_field
@@ -19,7 +20,7 @@ class PointSpread:
     axial: float
 
     @classmethod
-    def draw(cls, rng: np.random.Generator, grain: float) -> "PointSpread":
+    def draw(cls, rng: Generator, grain: float) -> "PointSpread":
         axial = grain * rng.uniform(0.35, 0.9)
         return cls(axial * rng.uniform(1.4, 3.2), axial)
 
@@ -27,7 +28,7 @@ class PointSpread:
         return cv2.GaussianBlur(image, (0, 0), sigmaX=self.lateral, sigmaY=self.axial)
 
 
-def speckle(rng: np.random.Generator, shape: tuple[int, int], spread: PointSpread) -> Array:
+def speckle(rng: Generator, shape: tuple[int, int], spread: PointSpread) -> Array:
     """The compressed envelope of random scatterers, with zero mean and unit variance."""
     echoes = spread.blur(rng.random((*shape, 2), dtype=np.float32) - 0.5)
     envelope = cv2.magnitude(echoes[..., 0], echoes[..., 1])
@@ -35,9 +36,7 @@ def speckle(rng: np.random.Generator, shape: tuple[int, int], spread: PointSprea
     return _standardise(cv2.GaussianBlur(compressed, (0, 0), 0.6 * spread.axial))
 
 
-def bright_points(
-    rng: np.random.Generator, shape: tuple[int, int], spread: PointSpread, count: int
-) -> Array:
+def bright_points(rng: Generator, shape: tuple[int, int], spread: PointSpread, count: int) -> Array:
     """Single strong scatterers, each with a peak of up to about 1."""
     points = np.zeros(shape, np.float32)
     points[rng.integers(0, shape[0], count), rng.integers(0, shape[1], count)] = (
@@ -47,7 +46,7 @@ def bright_points(
     return wide.blur(points) * (2 * np.pi * wide.lateral * wide.axial)
 
 
-def real_tissue(rng: np.random.Generator, probe: Probe, stills: Sequence[Array]) -> Array:
+def real_tissue(rng: Generator, probe: Probe, stills: Sequence[Array]) -> Array:
     """A random part of a random still, at a random gain and contrast."""
     still = stills[int(rng.integers(len(stills)))]
     rows, columns = (round(side * rng.uniform(0.5, 1)) for side in still.shape)
@@ -59,7 +58,7 @@ def real_tissue(rng: np.random.Generator, probe: Probe, stills: Sequence[Array])
     return _standardise(part) * rng.uniform(0.06, 0.17) + rng.uniform(0.15, 0.5)
 
 
-def generated_tissue(rng: np.random.Generator, probe: Probe) -> Array:
+def generated_tissue(rng: Generator, probe: Probe) -> Array:
     """Patchy, layered tissue without speckle."""
     grain = probe.grain
     tissue = smooth_field(rng, probe.shape, 60 * grain, 35 * grain) * rng.uniform(0.02, 0.16)
@@ -67,7 +66,7 @@ def generated_tissue(rng: np.random.Generator, probe: Probe) -> Array:
     return tissue + rng.uniform(0.08, 0.5)
 
 
-def add_structures(rng: np.random.Generator, probe: Probe, tissue: Array) -> Array:
+def add_structures(rng: Generator, probe: Probe, tissue: Array) -> Array:
     """Add lesions, cysts and interfaces, with their shadows and reverberations."""
     grain = probe.grain
     for _ in range(rng.integers(0, 4)):
@@ -95,7 +94,7 @@ def add_structures(rng: np.random.Generator, probe: Probe, tissue: Array) -> Arr
     return tissue
 
 
-def depth_gain(rng: np.random.Generator, probe: Probe) -> Array:
+def depth_gain(rng: Generator, probe: Probe) -> Array:
     """On the screen: the attenuation that the scanner's time-gain curve leaves uncorrected."""
     depth = probe.polar[1] / probe.height
     uneven = smooth_field(rng, probe.shape, 120 * probe.grain, 70 * probe.grain)

@@ -14,7 +14,7 @@ _BACKLOG = 6
 
 
 def cores() -> int:
-    """Those that this process may use, which in a container are fewer than the machine's."""
+    """The number of cores that this process may use. A container may have fewer than its host."""
     return len(os.sched_getaffinity(0))
 
 

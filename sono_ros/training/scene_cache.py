@@ -1,4 +1,4 @@
-"""A scene costs more to build than to film, so each is filmed a few times, some steps apart."""
+"""A scene costs more to build than to render, so each is reused a few times, some steps apart."""
 
 from collections.abc import Callable
 from typing import Generic, TypeVar

@@ -82,14 +82,7 @@ def sweep_clip(group: str, sweep: Sweep, site: str) -> Clip[Labelled]:
             site_px = view.to_pixel(sweep.neck.airway.site(GAPS[site])) if view else None
             aside = bool(view and view.aside > ASIDE_ABOVE)
             frame, bodies = Frame(sweep.render(time), time), sweep.mask(time, with_shadows=False)
-            yield Labelled(
-                frame,
-                sweep.mask(time),
-                site_px,
-                aside,
-                bodies,
-                view.levels() if view else None,
-                sweep.ordinary,
-            )
+            levels = view.levels() if view else None
+            yield Labelled(frame, sweep.mask(time), site_px, aside, bodies, levels, sweep.ordinary)
 
     return Clip(group, Calibration.from_params(Params(mm_per_px=sweep.neck.mm_per_px)), frames)

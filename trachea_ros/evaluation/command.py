@@ -20,14 +20,9 @@ from sono_ros.recordings.datasets import clip_name, validation_folders
 from sono_ros.recordings.images import read_image
 from sono_ros.system.progress import progress
 from trachea_ros.estimate import Estimate
+from trachea_ros.evaluation import points
 from trachea_ros.evaluation.clips import Labelled, labelled_clips, simulated_clips
-from trachea_ros.evaluation.points import (
-    CARTILAGES,
-    Still,
-    measure_still,
-    read_stills,
-    summarise_stills,
-)
+from trachea_ros.evaluation.points import CARTILAGES, Still
 from trachea_ros.evaluation.scores import CLASSES, Measures, measure_all, score
 from trachea_ros.labelling.mask_files import MASKS
 from trachea_ros.network.engine import Engine
@@ -61,13 +56,8 @@ def evaluate(options: EvaluateOptions) -> None:
             if found["wrong"]:
                 caption += ", a wrong number"
             badness = found["wrong"] + 1 - found["dice"]
-            report.worst.offer(
-                method,
-                (clip, int(truth.frame.stamp)),
-                badness,
-                caption,
-                partial(_compare, report, truth, estimate),
-            )
+            picture = partial(_compare, report, truth, estimate)
+            report.worst.offer(method, (clip, int(truth.frame.stamp)), badness, caption, picture)
 
     measures = measure_all(clips, methods, watch if options.html else None)
     report.conclude(score(measures), partial(_illustrate, measures))
@@ -77,7 +67,7 @@ def _score_stills(
     root: Path, params: Params, report: EvaluationReport, tolerance_px: float
 ) -> list[dict[str, Any]]:
     """A row for each folder and model. No mask is scored, so SAM2 is not loaded."""
-    stills, measures = read_stills(root), defaultdict(list)
+    stills, measures = points.read_stills(root), defaultdict(list)
     for method, model in report.models.items():
         chosen = params.model_copy(update={"model": model, "segmenter": "unet"})
         engine, given = Engine(chosen), Calibration.from_params(params)
@@ -88,7 +78,7 @@ def _score_stills(
             if any((c < -0.5).any() or (c > image.shape[1::-1]).any() for c in still.points()):
                 raise SonoError(f"A label of {still.path} is outside the picture.")
             estimate = tracker.update(Frame(image, 0))
-            found = measure_still(still, estimate, tolerance_px)
+            found = points.measure_still(still, estimate, tolerance_px)
             measures[clip_name(root, still.path.parent), method].append(found)
             missed, extra = found["cartilages"] - found["found"], found["extra"] or 0
             caption = f"{still.path.name}: {missed} missed, {extra} extra"
@@ -96,7 +86,7 @@ def _score_stills(
             picture = partial(_mark_points, report.blanked(image), still, estimate)
             report.worst.offer(method, still.path, badness, caption, picture)
     return [
-        {"clips": folder, "method": method} | summarise_stills(found)
+        {"clips": folder, "method": method} | points.summarise_stills(found)
         for (folder, method), found in measures.items()
     ]
 

@@ -45,16 +45,12 @@ def compare(options: CompareOptions) -> None:
     }
     rows = []
     for training, hybrid in (("in-house", False), ("hybrid", True)):
-        recipe, folder = (
-            base.model_copy(update={"hybrid": hybrid}),
-            options.work / f"{steps}-steps" / training,
-        )
+        recipe = base.model_copy(update={"hybrid": hybrid})
+        folder = options.work / f"{steps}-steps" / training
         methods = {"U-Net alone": _whole_frame_unet(recipe, folder / "unet", tissue, hardware)}
         for detector in get_args(PaperDetector):
-            architecture, out = (
-                base.architecture.model_copy(update={"detector": detector}),
-                folder / detector,
-            )
+            architecture = base.architecture.model_copy(update={"detector": detector})
+            out = folder / detector
             if not (out / CARD).exists():
                 recipe.model_copy(update={"architecture": architecture}).train(
                     out, hardware, None, tissue

@@ -19,15 +19,7 @@ CARTILAGES, AIR_LINE, IMAGES = "cartilages.csv", "air_line.csv", "images.csv"
 _LARGE_ALONG, _DEPTH, _LINE_REACH = 2.0, 1.25, 0.75
 """Tolerances as multiples of a ring's along the neck: the TC's and the CC's along it, any
 cartilage's in depth, and how far along the neck the air line must come to a labelled point."""
-_YES_OR_NO = {
-    "yes": True,
-    "true": True,
-    "1": True,
-    "no": False,
-    "false": False,
-    "0": False,
-    "": False,
-}
+_YES, _NO = ("yes", "true", "1"), ("no", "false", "0", "")
 
 
 @dataclass
@@ -74,16 +66,16 @@ def read_stills(root: Path) -> list[Still]:
         still.air_line.append(np.array(parse_numbers(pixel, ("x_px", "y_px"), where)))
     for where, still, (scale, complete) in rows(IMAGES, "mm_per_px", "every_cartilage_labelled"):
         (still.mm_per_px,) = parse_numbers([scale or "0"], ("mm_per_px",), where)
-        if complete.lower() not in _YES_OR_NO:
+        if complete.lower() not in (*_YES, *_NO):
             raise SonoError(f"{where}: every_cartilage_labelled is {complete!r}, not yes or no.")
-        still.complete = _YES_OR_NO[complete.lower()]
+        still.complete = complete.lower() in _YES
     if not any(still.cartilages or still.air_line or still.complete for still in stills):
         raise SonoError(f"{root / CARTILAGES} labels no picture.")
     return stills
 
 
 def measure_still(still: Still, estimate: Estimate, tolerance_px: float) -> dict[str, Any]:
-    """Each landmark can match one cartilage, and as many are matched as can be."""
+    """Score one picture. Landmarks are matched one to one with as many labels as possible."""
     from scipy.optimize import linear_sum_assignment
 
     misses = np.zeros((len(still.cartilages), len(estimate.landmarks)))

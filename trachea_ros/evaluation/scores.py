@@ -27,7 +27,7 @@ CLASSES = {"TC": (TC, TC), "CR": (CC, 255)}
 
 
 def dice(first: Array, second: Array) -> float | None:
-    """Of all that the masks cover, whatever its labels. None when both are empty."""
+    """The Dice score of two uint8 masks, whatever their labels. None when both are empty."""
     total = cv2.countNonZero(first) + cv2.countNonZero(second)
     return 2 * cv2.countNonZero(cv2.min(first, second)) / total if total else None
 

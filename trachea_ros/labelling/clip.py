@@ -14,14 +14,8 @@ from sono_ros.errors import SonoError
 from sono_ros.imaging.drawing import contact_sheet, sheet_frames
 from sono_ros.imaging.encodings import to_gray
 from sono_ros.imaging.privacy import ScreenBlanker
-from sono_ros.recordings.datasets import (
-    CONTACT_SHEET,
-    Index,
-    name_for,
-    new_clip,
-    store_frames,
-    store_scale,
-)
+from sono_ros.recordings import datasets
+from sono_ros.recordings.datasets import CONTACT_SHEET, Index
 from sono_ros.recordings.images import list_images, read_image, write_png
 from sono_ros.recordings.inputs import open_recording
 from sono_ros.recordings.recording import Recording
@@ -40,10 +34,10 @@ _SAM2_PX = 256
 def label_recording(options: LabelOptions) -> list[str]:
     """Returns what the operator should know."""
     source, root, params = options.source, options.out, options.params(Params)
-    name, annotations = name_for(source, options.name), options.annotations
+    name, annotations = datasets.name_for(source, options.name), options.annotations
     folder, notes = root / name, []
     if not (annotations and name in Index.read(root, "trachea").clips and folder.exists()):
-        with new_clip(root, "trachea", name, options.split) as draft:
+        with datasets.new_clip(root, "trachea", name, options.split) as draft:
             keys = _store(source, draft, params, options)
         notes.append(
             f"Added {name} to the {Index.read(root, 'trachea').clips[name]} split of {root}."
@@ -103,7 +97,9 @@ def _store(source: Path, folder: Path, params: Params, options: LabelOptions) ->
         size, previous = None, None
         for number, frame in recording.usable_frames():
             if not numbers:
-                store_scale(folder, Calibration.for_clip(source, params).scale_of(frame)[0])
+                datasets.store_scale(
+                    folder, Calibration.for_clip(source, params).scale_of(frame)[0]
+                )
             if (size := size or frame.size) != frame.size:
                 raise SonoError(f"The size of {source} changes at frame {number}. Cut it there.")
             gray = blank(to_gray(frame.area(params.roi)[0]))
@@ -115,7 +111,7 @@ def _store(source: Path, folder: Path, params: Params, options: LabelOptions) ->
             previous = small
             yield number, frame.stamp, gray
 
-    store_frames(folder, pictures())
+    datasets.store_frames(folder, pictures())
     if not numbers:
         raise SonoError(f"{source} has no usable frame.")
     (folder / ANNOTATE).mkdir()

@@ -39,9 +39,9 @@ def masked_frames(
 
 def mask_regions(mask: Array) -> list[tuple[int, Array]]:
     """Each connected region of one value, but for specks: that value, and a mask of 0 and 1."""
-    shadows = []
+    regions = []
     for label in np.flatnonzero(np.bincount(mask.ravel())[1:]).tolist():
         _, parts, sizes, _ = cv2.connectedComponentsWithStats((mask == label + 1).astype(np.uint8))
         large = np.flatnonzero(sizes[1:, cv2.CC_STAT_AREA] > _SPECK * mask.size) + 1
-        shadows += [(label + 1, (parts == part).astype(np.uint8)) for part in large]
-    return shadows
+        regions += [(label + 1, (parts == part).astype(np.uint8)) for part in large]
+    return regions

@@ -15,11 +15,13 @@ _LEAST_OVERLAP, _MOST_GROWTH = 0.6, 1.5
 def propagate(
     sam2: Sam2, numbers: Sequence[int], masks: Mapping[int, Array], read: Callable[[int], Array]
 ) -> Iterator[tuple[int, Array]]:
-    """Each frame is left to its nearest key frame. A doubtful shadow ends the run, because a mask
-    that lacks one would teach the detector to miss it."""
+    """Yield frame numbers and masks, each made from its nearest key frame's in `masks`.
+
+    One doubtful cartilage ends a run: a mask that lacks it would teach the detector to miss it.
+    """
     keys = np.array(sorted(numbers.index(key) for key in masks))
     for key in keys.tolist():
-        if not (shadows := mask_regions(masks[numbers[key]])):
+        if not (parts := mask_regions(masks[numbers[key]])):
             continue
         for way in (-1, 1):
             places = range(key + way, key + way * (_REACH_FRAMES + 1), way)
@@ -28,16 +30,14 @@ def propagate(
                 for p in places
                 if 0 <= p < len(numbers) and keys[np.abs(keys - p).argmin()] == key
             ]
-            first = previous = [region for _, region in shadows]
+            first = previous = [region for _, region in parts]
             followed = sam2.follow(read(numbers[key]), first, map(read, own))
             for number, regions in zip(own, followed, strict=False):
                 if not all(map(_is_steady, first, previous, regions)):
                     break
                 previous = regions
-                yield (
-                    number,
-                    np.max([label * r for (label, _), r in zip(shadows, regions, strict=True)], 0),
-                )
+                layers = [label * region for (label, _), region in zip(parts, regions, strict=True)]
+                yield number, np.max(layers, 0)
 
 
 def _is_steady(first: Array, previous: Array, region: Array) -> bool:

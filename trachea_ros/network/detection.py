@@ -6,15 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sono_ros.arrays import Array
-from trachea_ros.architecture import (
-    AIR_LOGIT,
-    AIR_OFFSET,
-    AIR_SEEN,
-    FRONT,
-    SHADOW_END,
-    SHADOW_LOGIT,
-    STRIDE,
-)
+from trachea_ros.architecture import STRIDE, Map
 
 _LEAST_SCORE, _MOST_DETECTIONS = 0.12, 24
 RIM = 0.04
@@ -37,7 +29,7 @@ class Detection:
 
     @property
     def is_cut(self) -> bool:
-        """It may run out of the picture."""
+        """True if the box touches the picture's side, so that the cartilage may go on beyond it."""
         return bool(self.box[0] < RIM or self.box[2] > 1 - RIM)
 
 
@@ -76,15 +68,15 @@ def read_with_view(candidates: Array, view: Array, size: tuple[int, int]) -> Det
 
 def _trace_airway(maps: Array) -> tuple[Array, Array]:
     """The airway's front in px, in each column of cells with one, and the logit that it shows."""
-    logits = maps[AIR_LOGIT].astype(float)
+    logits = maps[Map.AIR_LOGIT].astype(float)
     top = np.maximum(logits.max(0), 0)
     odds = np.exp(logits - top)
     rows = np.arange(len(logits))[:, None]
     near_best = odds * (np.abs(rows - logits.argmax(0)) <= 1) + 1e-30
     columns = np.flatnonzero(near_best.sum(0) > 0.5 * (odds.sum(0) + np.exp(-top)))
     share = (near_best / near_best.sum(0))[:, columns]
-    depths = (share * (rows + 0.5 + maps[AIR_OFFSET][:, columns])).sum(0)
-    seen = (share * maps[AIR_SEEN][:, columns]).sum(0)
+    depths = (share * (rows + 0.5 + maps[Map.AIR_OFFSET][:, columns])).sum(0)
+    seen = (share * maps[Map.AIR_SEEN][:, columns]).sum(0)
     return STRIDE * np.column_stack([columns + 0.5, depths]), seen
 
 
@@ -135,10 +127,10 @@ def _describe(
 ) -> Detection:
     cell = np.minimum((box[:2] + box[2:]) // (2 * STRIDE), np.subtract(maps.shape[:0:-1], 1))
     traits = maps[:, int(cell[1]), int(cell[0])]
-    front = box[1] + np.clip(STRIDE * traits[FRONT], 0, (box[3] - box[1]) / 2)
+    front = box[1] + np.clip(STRIDE * traits[Map.FRONT], 0, (box[3] - box[1]) / 2)
     shadow = None
-    if traits[SHADOW_LOGIT] > 0:
-        left, right, log_length = traits[SHADOW_END]
+    if traits[Map.SHADOW_LOGIT] > 0:
+        left, right, log_length = traits[Map.SHADOW_END]
         end = box[[0, 2, 3]] + STRIDE * np.array([left, right, np.exp(min(log_length, 5))])
         shadow = end / (size[0], size[0], size[1])
     return Detection(box / (size * 2), score, tc_share, front / size[1], shadow)

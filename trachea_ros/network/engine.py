@@ -1,24 +1,21 @@
 """A loaded model: boxes from a picture, and the U-Net's shapes from boxes."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from sono_ros.arrays import Array
 from sono_ros.errors import BadFrameError
 from sono_ros.models.folder import CARD, ModelFolder
-from sono_ros.models.graphs import load_graphs
+from sono_ros.models.graphs import GraphSources, load_graphs
 from sono_ros.params import PerceptionParams
 from trachea_ros.architecture import CROP_SIZE, CROPS_A_CALL, Architecture, Picture, crop_around
 from trachea_ros.network.detection import DetectorOutput, read_with_air_line, read_with_view
 
-if TYPE_CHECKING:
-    from sono_ros.models.graphs import GraphSources
-
 
 class Engine:
-    """It holds no per-video state, so trackers can share one."""
+    """A model's networks, ready to run. It holds no per-video state, so trackers can share one."""
 
     def __init__(self, params: PerceptionParams):
         self.folder = folder = ModelFolder.open(params.model, "trachea")
@@ -27,7 +24,7 @@ class Engine:
         self.sam2_weights: dict[tuple[str, int, str], Any] = {}
         """Each SAM2 that a tracker has loaded, by name, input size and device."""
 
-    def graph_sources(self, half: bool = False) -> "GraphSources":
+    def graph_sources(self, half: bool = False) -> GraphSources:
         from trachea_ros.network.graphs import graph_sources
 
         return graph_sources(self.folder, self.architecture, half)

@@ -1,17 +1,13 @@
 """The networks as functions of plain tensors, ready to be exported."""
 
-from typing import TYPE_CHECKING
-
 import torch
 from torch import Tensor, nn
 
 from sono_ros.models.cuda import in_half
 from sono_ros.models.folder import ModelFolder
+from sono_ros.models.graphs import GraphSources
 from trachea_ros.architecture import CROP_SIZE, CROPS_A_CALL, Architecture
 from trachea_ros.network.model import Networks
-
-if TYPE_CHECKING:
-    from sono_ros.models.graphs import GraphSources
 
 
 class Detect(nn.Module):
@@ -35,7 +31,7 @@ class Outline(nn.Module):
         return (self.unet(crops)[:, 0].sigmoid(),)
 
 
-def graph_sources(folder: ModelFolder, architecture: Architecture, half: bool) -> "GraphSources":
+def graph_sources(folder: ModelFolder, architecture: Architecture, half: bool) -> GraphSources:
     networks = Networks(architecture)
     folder.load_into(networks.eval())
     for part in (networks.detector, networks.unet) if half else ():

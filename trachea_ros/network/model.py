@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
 from sono_ros.models.layers import conv_unit
-from trachea_ros.architecture import MAP_CHANNELS, Architecture
+from trachea_ros.architecture import Architecture, Map
 
 # YOLOv8's own blocks, narrower, and with one output at stride 8: rings are small and alike in size.
 _SLIM = {
@@ -57,7 +57,7 @@ class Detector(nn.Module):
         finest, coarsest = (self.yolo.model[-1].cv2[n][0].conv.in_channels for n in (0, -1))
         self._air_line = architecture.air_line
         if architecture.air_line:
-            self.anatomy = nn.Sequential(conv_unit(finest, 32), nn.Conv2d(32, MAP_CHANNELS, 1))
+            self.anatomy = nn.Sequential(conv_unit(finest, 32), nn.Conv2d(32, Map.CHANNELS, 1))
         else:
             self.view = nn.Linear(coarsest, 2)
 

@@ -26,7 +26,7 @@ class LandmarkGeometry:
 
     @property
     def px_per_mm(self) -> float | None:
-        """Along the image's x."""
+        """The scale along the image's x, or None if it is not known."""
         return float(0.001 / self.scale.px_to_m[0, 0]) if self.scale else None
 
     def landmark(self, cartilage: Cartilage) -> Landmark:

@@ -23,7 +23,7 @@ _LONGEST_UNMATCHED = 10
 
 @dataclass(eq=False)
 class Span:
-    """A cartilage's extent along the neck, in px of the present image. Rivals may overlap."""
+    """A cartilage's extent along the neck, in px of the present image. Spans may overlap."""
 
     track_id: int
     edges: Array
@@ -48,7 +48,7 @@ class Span:
         return Part(start, end, self.tc_share, math.exp(log_odds), start_seen, end_seen)
 
     def outline(self) -> tuple[int, bool, bool]:
-        """Its width in steps of a tenth, and which of its ends have been seen."""
+        """The span's width, rounded to steps of 10%, and which of its ends have been seen."""
         width = max(self.edges[1] - self.edges[0], 1)
         return round(10 * math.log(width)), self.edge_looks[0] > 0, self.edge_looks[1] > 0
 
@@ -71,7 +71,7 @@ class Span:
             self.add_look(detection.score)
 
     def overlap(self, edges: Array, view: Array, inner: Array) -> float:
-        """Over the union, where both the span and the detection could have been seen."""
+        """Intersection over union with a detection, within what both could have shown."""
         # Beyond an end that either was cut at, nothing is known of the other.
         own = np.where(self.edge_looks > 0, view, self.edges)
         its = np.where((inner[0] < edges) & (edges < inner[1]), view, edges)

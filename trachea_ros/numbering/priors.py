@@ -48,7 +48,7 @@ class RingSizes:
 
     @classmethod
     def around(cls, typical_width: float, px_per_mm: float | None) -> "RingSizes":
-        """Without a scale, the pitch is the only ruler, and any near the widths seen may be it."""
+        """The grid for one neck. Without a scale, any pitch near the widths is possible."""
         middle, reach = (PITCH_MM[0] * px_per_mm, 4) if px_per_mm else (0.9 * typical_width, 11)
         steps = _PITCH_STEP * np.arange(-reach, reach + 1)
         steps, fill = (grid.reshape(-1, 1) for grid in np.meshgrid(steps, _FILLS))
@@ -79,7 +79,7 @@ class RingSizes:
         return length, np.sqrt(variance) / length
 
     def gap_density(self, gaps: Array, missed: int, after_cricoid: bool = False) -> Array:
-        """Of a row of `gaps`, if `missed` rings are in them."""
+        """The probability density of each of these `gaps`, if it hides `missed` rings."""
         usual, spread, touching = self.gap, GAP_SPREAD * self.gap, TOUCHING
         if after_cricoid:
             usual, spread = (mm * self.px_per_mm for mm in FIRST_GAP_MM)

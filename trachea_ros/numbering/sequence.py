@@ -224,10 +224,8 @@ class _Chains:
         return [np.where(single, alone, forked), *(single * f for f in fused)]
 
     def _cricoid_fits(self) -> list[Array]:
-        cricoid, gap = (
-            self._sizes.part(priors.CC_MM),
-            priors.FIRST_GAP_MM[0] * self._sizes.px_per_mm,
-        )
+        cricoid = self._sizes.part(priors.CC_MM)
+        gap = priors.FIRST_GAP_MM[0] * self._sizes.px_per_mm
         with_t1 = priors.CC_FUSED * self._fit_fused(cricoid, 1, gap)
         with_t2 = priors.CC_FUSED * priors.FUSED * self._fit_fused(cricoid, 2, self._sizes.gap)
         return [self._fit(*cricoid), with_t1, with_t2]

@@ -14,31 +14,11 @@ from trachea_ros.params import Params
 from trachea_ros.tracker import Tracker
 
 _METRIC = ("x_m", "y_m", "frame_id", *WORLD_COLUMNS)
-LANDMARKS = (
-    "frame",
-    "stamp",
-    "label",
-    "x_px",
-    "y_px",
-    "confidence",
-    *_METRIC,
-    "width_m",
-    "track_id",
-)
-SITES = (
-    "frame",
-    "stamp",
-    "site",
-    "x_px",
-    "y_px",
-    *_METRIC,
-    "gap_m",
-    "heading_rad",
-    "confidence",
-    "airway_depth_m",
-)
-AIRWAY = ("frame", "stamp", "x_px", "y_px", *_METRIC)
-FRAMES = ("frame", "stamp", "state", "order", "gaps_mm", "repeated")
+_FRAME, _PIXEL = ("frame", "stamp"), ("x_px", "y_px")
+LANDMARKS = (*_FRAME, "label", *_PIXEL, "confidence", *_METRIC, "width_m", "track_id")
+SITES = (*_FRAME, "site", *_PIXEL, *_METRIC, "gap_m", "heading_rad", "confidence", "airway_depth_m")
+AIRWAY = (*_FRAME, *_PIXEL, *_METRIC)
+FRAMES = (*_FRAME, "state", "order", "gaps_mm", "repeated")
 
 
 def _write(run: Run[Params], out: Path, video: Path | None) -> None:

@@ -49,14 +49,9 @@ class TracheaNode(PerceptionNode[Params, Tracker]):
     def process(self, tracker: Tracker, frame: Frame, header: Header, taken: Time) -> FrameResult:
         estimate = tracker.update(frame)
         if estimate.is_measurement:
-            if estimate.scale:
-                self._publish(
-                    "", estimate, taken, FramedTransform(estimate.scale.frame_id, np.eye(4))
-                )
-            else:
-                self._publish(
-                    "", estimate, header.stamp, FramedTransform(header.frame_id, np.eye(4))
-                )
+            scale = estimate.scale
+            stamp, frame_id = (taken, scale.frame_id) if scale else (header.stamp, header.frame_id)
+            self._publish("", estimate, stamp, FramedTransform(frame_id, np.eye(4)))
             in_world = partial(self._publish, "_world", estimate, taken)
             self.world.place(tracker.calibration, estimate.scale, frame.stamp, in_world)
             if self._mask.get_subscription_count():

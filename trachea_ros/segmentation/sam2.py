@@ -55,10 +55,8 @@ class Sam2:
         """Weights are taken from `loaded` if they are there, and else added to it."""
         self._side, self._remembers = params.sam2_size, params.sam2_memory
         self._device = "cuda" if has_cuda(params.device) else "cpu"
-        loaded, key = (
-            {} if loaded is None else loaded,
-            (params.sam2_model, self._side, self._device),
-        )
+        loaded = {} if loaded is None else loaded
+        key = (params.sam2_model, self._side, self._device)
         if key not in loaded:
             loaded[key] = load_sam2(params.sam2_model, self._side)
             if self._device == "cuda":

@@ -49,10 +49,6 @@ class Airway:
     def cricoid(self) -> Cartilage:
         return self.cartilages[1]
 
-    @property
-    def cricoid_meets_t1(self) -> bool:
-        return self.cartilages[2].start <= self.cricoid.end
-
     def is_ordinary(self, until_mm: float) -> bool:
         """True if no cartilage up to there is fused, touching, forked or invisible."""
         return all(

@@ -56,10 +56,8 @@ def draw_chest(strip: Strip) -> Array:
     dense, gleam, lift = rng.uniform(0.2, 1), rng.uniform(0, 0.7), rng.uniform(0.5, 5)
     while (x := x + pitch * rng.uniform(0.85, 1.15)) < strip.span_mm[1] + half_width:
         across = (strip.x - x) / half_width
-        girth, within = (
-            half_height * np.sqrt(np.maximum(1 - across**2, 0)),
-            step(8 - 8 * abs(across)),
-        )
+        girth = half_height * np.sqrt(np.maximum(1 - across**2, 0))
+        within = step(8 - 8 * abs(across))
         depth = y - (pleura - lift - half_height)
         image *= 1 - 0.85 * within * step((girth - np.abs(depth)) / 0.3)
         image *= 1 - min(1.3 * dense, 0.95) * within * step(depth / 0.5)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
 
 from sono_ros.arrays import Array
 from sono_ros.simulation.noise import log_uniform
@@ -28,7 +29,7 @@ class Neck:
 
     def __init__(
         self,
-        rng: np.random.Generator,
+        rng: Generator,
         airway: Airway,
         rows: int,
         depth_mm: float,

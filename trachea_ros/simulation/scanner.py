@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from sono_ros.arrays import Array
 from sono_ros.simulation.noise import log_uniform, smooth_field
@@ -21,7 +22,7 @@ class Scanner:
 
     def __init__(
         self,
-        rng: np.random.Generator,
+        rng: Generator,
         shape: tuple[int, int],
         wild: bool,
         of_interest: Sequence[Array] = (),
@@ -51,7 +52,7 @@ class Scanner:
             self._quality = int(log_uniform(rng, 25, 95))
         self._curve = (255 * np.clip(black + (white - black) * levels, 0, 1)).astype("u1")
 
-    def display(self, rng: np.random.Generator, brightness: Array) -> Array:
+    def display(self, rng: Generator, brightness: Array) -> Array:
         noise = rng.random(brightness.shape, dtype=np.float32) - 0.5
         noisy = brightness * self._gain + cv2.blur(noise, (3, 1)) * (5 * self._noise)
         picture = cv2.LUT(cv2.convertScaleAbs(np.maximum(noisy, 0), alpha=255), self._curve)
@@ -61,7 +62,7 @@ class Scanner:
         data = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, self._quality])[1]
         return np.asarray(cv2.imdecode(data, cv2.IMREAD_GRAYSCALE))
 
-    def _annotate(self, rng: np.random.Generator, of_interest: Sequence[Array]) -> None:
+    def _annotate(self, rng: Generator, of_interest: Sequence[Array]) -> None:
         """`_ink` holds the marks' gray levels, and where they are."""
         rows, columns = self._ink.shape[1:]
         shade = int(rng.choice((255, 255, 225, 170, 90)))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from sono_ros.arrays import Array
 from sono_ros.simulation import tissue
@@ -28,7 +29,7 @@ class Strip:
 
     def __init__(
         self,
-        rng: np.random.Generator,
+        rng: Generator,
         span_mm: tuple[float, float],
         rows: int,
         mm_per_px: float,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from numpy.random import Generator
 
 from sono_ros.arrays import Array
 from sono_ros.simulation.noise import SmoothSignal, smooth_field
@@ -19,9 +20,7 @@ Domain = Literal["controlled", "wild", "disturbed"]
 
 
 class Sweep:
-    def __init__(
-        self, rng: np.random.Generator, domain: Domain, rows: int, stills: Sequence[Array] = ()
-    ):
+    def __init__(self, rng: Generator, domain: Domain, rows: int, stills: Sequence[Array] = ()):
         wild = domain != "controlled"
         airway = Airway.draw(rng)
         depth_mm = max(rng.uniform(22, 42), float(airway.air(95.0)) + 7)
@@ -46,16 +45,13 @@ class Sweep:
         self._tilt = SmoothSignal(rng, 0.04 * unsteady, 0.1, 0.8)
         self._sink = SmoothSignal(rng, 0.5 * unsteady, 0.1, 0.8)
         never = 2 * self.duration
-        events = (
-            rng.uniform(0.25, 0.9, 3) * self.duration
-            if domain == "disturbed"
-            else np.full(3, never)
-        )
+        disturbed = domain == "disturbed"
+        events = rng.uniform(0.25, 0.9, 3) * self.duration if disturbed else np.full(3, never)
         self._lift_at, self._jump_at, self._stray_at = map(float, events)
         self._lift_mm, self._jump_mm = rng.choice((-1, 1), 2) * rng.uniform(3, 12, 2)
 
     def view(self, seconds: float) -> View | None:
-        """None while the probe is off the skin."""
+        """What the probe sees at a time in s. None while it is off the skin."""
         if 0 <= seconds - self._lift_at < 0.4:
             return None
         at_mm = float(np.interp(seconds, self._times, self._places)) + self._tremor(seconds)
@@ -74,7 +70,7 @@ class Sweep:
         return self.render_view(self.view(seconds), seconds)
 
     def render_view(self, view: View | None, seconds: float) -> Array:
-        """The plane never stays quite the same, so speckle and patches of it change each frame."""
+        """The uint8 picture of a view. Speckle changes from frame to frame, as the plane drifts."""
         rng = np.random.default_rng([self._seed, round(seconds * 1e4)])
         if not view:
             return self._scanner.display(rng, in_air(*self._speckle.shape))
@@ -85,6 +81,6 @@ class Sweep:
 
 
 def in_air(rows: int, columns: int) -> Array:
-    """Only the lens rings on."""
+    """The picture of a probe in air, which shows only its lens's reverberations."""
     depth = np.linspace(0, 1, rows, dtype=np.float32)[:, None]
     return np.tile(0.6 * np.exp(-depth / 0.08) * np.cos(90 * depth) ** 2, (1, columns))

@@ -31,12 +31,10 @@ class TrainingBatches:
         clips: Sequence[Path] = (),
         real_share: float = 0.0,
     ):
-        self._architecture, self._stills, self._seed, self._batch = (
-            architecture,
-            stills,
-            seed,
-            batch,
-        )
+        self._architecture = architecture
+        self._stills = stills
+        self._seed = seed
+        self._batch = batch
         self._wild_share, self._real_share = _WILD * hybrid, real_share * bool(clips)
         self.labelled = LabelledStills(clips, round(1.5 * architecture.height_px))
         input_px = architecture.width_px, architecture.height_px

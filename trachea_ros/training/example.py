@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from sono_ros.arrays import Array
 from trachea_ros.architecture import STRIDE, Architecture, crop_around
@@ -34,7 +35,7 @@ class Example:
         return cls(picture, np.zeros_like(picture), np.zeros_like(picture))
 
     def stretched(self, factor: float) -> "Example":
-        """Along the neck."""
+        """The same example, stretched along the neck."""
         rows, columns = self.picture.shape
         size = round(factor * columns), rows
         bodies, masks = (
@@ -55,7 +56,7 @@ class Example:
 
 
 def to_arrays(
-    rng: np.random.Generator,
+    rng: Generator,
     example: Example,
     architecture: Architecture,
     rows: int,
@@ -96,9 +97,7 @@ def to_arrays(
     }
 
 
-def _choose_band(
-    rng: np.random.Generator, example: Example, zoom: float, rows: int, lowest: int
-) -> int:
+def _choose_band(rng: Generator, example: Example, zoom: float, rows: int, lowest: int) -> int:
     """The top row of a band that holds the cartilages, as far as one can."""
     _, y, _, height = cv2.boundingRect(example.bodies)
     if not height:
@@ -140,7 +139,7 @@ def _air_targets(example: Example, zoom: Array, top: int, cells: Array) -> Array
 
 
 def _crop(
-    rng: np.random.Generator, picture: Array, outlines: list[tuple[Array, Array]]
+    rng: Generator, picture: Array, outlines: list[tuple[Array, Array]]
 ) -> tuple[Array, Array]:
     """The U-Net's view of one cartilage, through a box that is a little off, and its outline."""
     if not outlines:

@@ -5,14 +5,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.functional import pad, smooth_l1_loss
 
-from trachea_ros.architecture import (
-    AIR_LOGIT,
-    AIR_OFFSET,
-    AIR_SEEN,
-    FRONT,
-    SHADOW_END,
-    SHADOW_LOGIT,
-)
+from trachea_ros.architecture import Map
 from trachea_ros.training.example import NEARBY
 
 
@@ -27,12 +20,12 @@ def air_line_loss(maps: Tensor, air: Tensor) -> Tensor:
     share = (1 - (depth - rows).abs()).clamp(min=0) * (crosses > 0)
     share = share / share.sum(1, keepdim=True).clamp(min=1e-6)
     wanted = torch.cat([share, (crosses == 0).float()], 1)
-    chances = pad(maps[:, AIR_LOGIT], (0, 0, 0, 1)).log_softmax(1)
+    chances = pad(maps[:, Map.AIR_LOGIT], (0, 0, 0, 1)).log_softmax(1)
     nearby = (chances[:, :-1] - 50 * ((rows - depth - 0.5).abs() > 1.5)).logsumexp(1, keepdim=True)
     place = -((wanted * chances).sum(1, keepdim=True) + nearby * (crosses == NEARBY)).mean()
-    miss = smooth_l1_loss(maps[:, AIR_OFFSET], depth - rows, reduction="none", beta=0.1)
+    miss = smooth_l1_loss(maps[:, Map.AIR_OFFSET], depth - rows, reduction="none", beta=0.1)
     seen = cross_entropy(
-        maps[:, AIR_SEEN],
+        maps[:, Map.AIR_SEEN],
         shows.clamp(min=0).expand_as(share),
         share * (shows >= 0),
         reduction="sum",
@@ -52,10 +45,10 @@ def cartilage_loss(maps: Tensor, boxes: Tensor, traits: Tensor) -> Tensor:
         place = (boxes[real][:, 1:3] * cells + boxes.new_tensor(nudge)).clamp(min=0)
         column, row = torch.minimum(place.long(), cells - 1).T
         given = maps[picture, :, row, column]
-        front = smooth_l1_loss(given[:, FRONT], wanted[:, 0], reduction="sum", beta=0.1)
-        casts = cross_entropy(given[:, SHADOW_LOGIT], wanted[:, 1], reduction="sum")
+        front = smooth_l1_loss(given[:, Map.FRONT], wanted[:, 0], reduction="sum", beta=0.1)
+        casts = cross_entropy(given[:, Map.SHADOW_LOGIT], wanted[:, 1], reduction="sum")
         end = smooth_l1_loss(
-            given[:, SHADOW_END], wanted[:, 2:].nan_to_num(), reduction="none", beta=0.1
+            given[:, Map.SHADOW_END], wanted[:, 2:].nan_to_num(), reduction="none", beta=0.1
         )
         total = total + front + casts + 3 * (end * wanted[:, 1:2] * wanted[:, 2:].isfinite()).sum()
     return total / (4 * max(len(wanted), 1))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from sono_ros.arrays import Array
 from sono_ros.simulation.noise import log_uniform, smooth_field
@@ -27,14 +28,14 @@ _AIR_SHOWS_ABOVE, _AIR_HIDDEN_BELOW = 0.17, 0.09
 
 @dataclass(frozen=True)
 class NeckScene:
-    """Only as much of a neck as a few views need."""
+    """A short piece of a simulated neck, from which a few training pictures are cut."""
 
     neck: Neck
     columns: int
 
     @classmethod
     def draw(
-        cls, rng: np.random.Generator, input_px: tuple[int, int], stills: Sequence[Array]
+        cls, rng: Generator, input_px: tuple[int, int], stills: Sequence[Array]
     ) -> "NeckScene":
         airway = Airway.draw(rng, uneven=rng.uniform(1, 1.9))
         if rng.random() < 0.1:
@@ -53,7 +54,7 @@ class NeckScene:
         neck = Neck(rng, airway, round(depth_mm / mm_per_px), depth_mm, stills, _FAINTEST, span)
         return cls(neck, round(width_mm / mm_per_px))
 
-    def example(self, rng: np.random.Generator, wild: bool) -> Example:
+    def example(self, rng: Generator, wild: bool) -> Example:
         neck, aside = self.neck, rng.random() ** 0.7 if rng.random() < 0.25 else 0.0
         view = View(
             neck,
@@ -98,9 +99,7 @@ class NeckScene:
         return Example(brightness, bodies, masks, np.column_stack([points, shows])[inside])
 
 
-def draw_negative(
-    rng: np.random.Generator, rows: int, stills: Sequence[Array], wild: bool
-) -> Example:
+def draw_negative(rng: Generator, rows: int, stills: Sequence[Array], wild: bool) -> Example:
     """A real still, a thyroid, a chest, or a probe in air."""
     kind, aspect = rng.random(), log_uniform(rng, 0.85, 1.7)
     if stills and kind < 0.4:
@@ -149,7 +148,7 @@ def _curve(example: Example, radius_px: float, half_angle: float | None = None) 
 
 
 def _display(
-    rng: np.random.Generator, example: Example, wild: bool, of_interest: Sequence[Array] = ()
+    rng: Generator, example: Example, wild: bool, of_interest: Sequence[Array] = ()
 ) -> Example:
     """From brightness to gray levels, and sometimes with some of the screen around them."""
     brightness = example.picture
@@ -181,7 +180,7 @@ def _display(
 
 
 def _draw_surround(
-    rng: np.random.Generator, picture: Array, top: int, bottom: int, left: int, right: int
+    rng: Generator, picture: Array, top: int, bottom: int, left: int, right: int
 ) -> None:
     """A screen's panel or a page's white, with writing on it."""
     rows, columns = picture.shape

@@ -65,16 +65,12 @@ def measure(live: LiveRun) -> list[Row]:
         # A collection in this process would count as the node's latency.
         gc.disable()
         runs = stream(nodes, send, back_and_forth(length, count), live.fps, running)
-    return [
-        _row(
-            live.name(clip.node.name) + (f", part {number}" if live.parts > 1 else ""),
-            part,
-            results,
-            live,
-        )
-        for (clip, _), run, results in zip(live.nodes, runs, heard, strict=True)
-        for number, part in enumerate(run.split(live.parts), 1)
-    ]
+    rows = []
+    for (clip, _), run, results in zip(live.nodes, runs, heard, strict=True):
+        for number, part in enumerate(run.split(live.parts), 1):
+            suffix = f", part {number}" if live.parts > 1 else ""
+            rows.append(_row(live.name(clip.node.name) + suffix, part, results, live))
+    return rows
 
 
 @contextmanager

@@ -3,10 +3,9 @@ import pytest
 
 from mrtrack_ros.estimate import Estimate, Tip
 from mrtrack_ros.evaluation.clips import Labelled, in_pairs, labelled_clips
-from mrtrack_ros.evaluation.follower import tracker_follower
 from mrtrack_ros.evaluation.scores import score
 from mrtrack_ros.evaluation.simulated import simulated_clips
-from mrtrack_ros.evaluation.traces import trace
+from mrtrack_ros.evaluation.traces import trace, tracker_follower
 from mrtrack_ros.labelling.tips_file import read_tips
 from mrtrack_ros.params import Params
 from mrtrack_ros.tracker import Tracker
