@@ -5,6 +5,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -103,10 +105,12 @@ class Bag:
             raise SonoError(f"{self.path} has a damaged message on {topic}.") from error
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
-        """Topic, time of receipt in ns, and the serialised message, in order of receipt."""
+        """Topic, time of receipt in ns, and the serialised message, by time and then by topic."""
         # Topics are written a little out of step, and a mended file has no index to sort by.
         passes = [[topic] for topic in topics] if is_mended(self.path) else [topics]
-        return heapq.merge(*map(self._read_once, passes), key=lambda message: message[1])
+        merged = heapq.merge(*map(self._read_once, passes), key=itemgetter(1))
+        for _, simultaneous in groupby(merged, itemgetter(1)):
+            yield from sorted(simultaneous, key=lambda message: list(topics).index(message[0]))
 
     def _read_once(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
         with self._open() as readers:

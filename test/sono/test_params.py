@@ -12,7 +12,7 @@ NODES = [("mrtrack", Params), ("trachea", TracheaParams)]
 @pytest.mark.parametrize(("node", "settings"), NODES)
 def test_the_config_and_the_manual_agree_with_the_declarations(node, settings):
     config = share_path("config", f"{node}.yaml")
-    assert settings.load(node, config) == settings()
+    assert settings.load(config) == settings()
     manual = share_path("docs", "interfaces.md").read_text()
     for name, field in settings.model_fields.items():
         assert f" {name}: " in config.read_text()

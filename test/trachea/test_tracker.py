@@ -4,8 +4,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from calibrations import chain
 
-from sono_ros.calibration.file import CalibrationFile
 from sono_ros.calibration.model import Calibration
 from sono_ros.geometry.poses import FramedTransform
 from sono_ros.geometry.transforms import in_plane
@@ -143,12 +143,8 @@ def test_simulated_test_seeds_and_real_tissue(real_data):
 
 
 def test_a_probe_that_moved_a_ring_further_than_its_picture_drops_the_numbers(trachea_engine, neck):
-    matrix = np.diag([neck.mm_per_px] * 3 + [1]).tolist()
-    file = CalibrationFile.parse({"format": 1, "carrier": "tcp", "image_to_tcp": matrix}, "test")
-    tracker, states = (
-        Tracker(Params(segmenter="unet"), trachea_engine, calibration=Calibration(file, 0.0)),
-        [],
-    )
+    calibration, states = Calibration(chain(neck.mm_per_px, "tcp"), 0.0), []
+    tracker = Tracker(Params(segmenter="unet"), trachea_engine, calibration=calibration)
     number = down_to_the_site(tracker, neck)
     for step, x in enumerate((0, 0, 0, 0.0055), number + 1):
         carrier = FramedTransform("base", in_plane(np.array([x, 0]), 0))

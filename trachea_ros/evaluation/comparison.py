@@ -30,6 +30,7 @@ from trachea_ros.tracker import Tracker
 from trachea_ros.training.recipe import Recipe
 
 _DOMAINS: tuple[Domain, ...] = ("controlled", "wild")
+TRAINING_SETS = {"in-house": False, "hybrid": True}
 _PICTURES, _FRAMES_A_SWEEP, _ROWS = 8, 2, 400
 Segment = Callable[[Array], Array]
 
@@ -44,7 +45,7 @@ def compare(options: CompareOptions) -> None:
         for domain in _DOMAINS
     }
     rows = []
-    for training, hybrid in (("in-house", False), ("hybrid", True)):
+    for training, hybrid in TRAINING_SETS.items():
         recipe = base.model_copy(update={"hybrid": hybrid})
         folder = options.work / f"{steps}-steps" / training
         methods = {"U-Net alone": _whole_frame_unet(recipe, folder / "unet", tissue, hardware)}

@@ -101,7 +101,7 @@ def test_a_box_of_the_right_size_near_the_centre_wins(monkeypatch, clip):
     output[0, 0, 0] = 1.0
     monkeypatch.setattr(Memory, "__init__", lambda *_: None)
     monkeypatch.setattr(Memory, "step", lambda *_: output.reshape(5, -1))
-    engine = type("Engine", (), {"size": RELEASED})
+    engine = type("Engine", (), {"architecture": RELEASED})
     window = SearchWindow(RELEASED, clip.images[0], clip.tips[0], 192)
     reading = BoxReader(engine, window, clip.images[0], clip.tips[0]).read(window, clip.images[1])
     assert (*reading.tip * 384, reading.confidence) == pytest.approx((2 * 8 + 4, 0, 0.9))

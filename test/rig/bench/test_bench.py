@@ -34,3 +34,9 @@ def test_the_plain_node_and_compressed_frames_give_results(tmp_path):
     ):
         (figures,) = measure_live(live)
         assert figures["fps"] > 0
+
+
+def test_the_needle_is_timed_beside_its_peer(command, tmp_path):
+    command("mrtrack", "bench", "--only", "update", "--seconds", 0.1, "--out", tmp_path / "s.json")
+    peer, ours, *_ = json.loads((tmp_path / "s.json").read_text())["rows"]
+    assert ours["times_faster"] == pytest.approx(peer["p50_ms"] / ours["p50_ms"])

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-import yaml
+from calibrations import chain
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from ros_client import now
 
@@ -19,9 +19,7 @@ pytestmark = pytest.mark.usefixtures("ros", "engine")
 
 
 def test_it_moves_only_while_fresh_results_come(clip, tmp_path, pytestconfig):
-    matrix = np.diag([clip.mm_per_px] * 3 + [1]).tolist()
-    chain = {"format": 1, "carrier": "tcp", "image_to_tcp": matrix, "video_delay": 0}
-    (tmp_path / "c.yaml").write_text(yaml.safe_dump(chain))
+    chain(clip.mm_per_px, "tcp", video_delay=0).write(tmp_path / "c.yaml")
     params = {"calibration": str(tmp_path / "c.yaml"), "initial_tip": clip.tips[0].tolist()}
     images, commands = (clip.images[n] for n in back_and_forth(90, 2000)), []
     with Harness("mrtrack", params) as node:

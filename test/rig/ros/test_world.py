@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import yaml
+from calibrations import chain
 from geometry_msgs.msg import Point, PointStamped, PoseStamped, PoseWithCovarianceStamped
 from plus_server import PlusServer, encode
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -34,9 +35,7 @@ DELAY_S = 0.22
 
 
 def calibration(folder, mm_per_px, carrier="marker", **more):
-    matrix = PLANE_TO_MARKER @ np.diag([mm_per_px] * 3 + [1])
-    values = {"format": 1, "carrier": carrier, f"image_to_{carrier}": matrix.tolist()} | more
-    (folder / "calibration.yaml").write_text(yaml.safe_dump(values))
+    chain(mm_per_px, carrier, PLANE_TO_MARKER, **more).write(folder / "calibration.yaml")
     return str(folder / "calibration.yaml")
 
 

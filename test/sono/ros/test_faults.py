@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 import pytest
 import yaml
+from calibrations import chain
 from geometry_msgs.msg import Point, PoseStamped
 from rclpy.qos import qos_profile_sensor_data
 from ros_client import change, now, send, status_of
@@ -195,9 +196,7 @@ def test_metres_stop_while_the_ruler_or_the_size_is_not_the_calibrated_one(case,
 
 
 def test_a_bad_probe_pose_stops_only_the_world_results(case, tmp_path):
-    matrix = np.diag([case.mm_per_px] * 3 + [1]).tolist()
-    chain = {"format": 1, "carrier": "marker", "image_to_marker": matrix, "video_delay": 0}
-    (tmp_path / "c.yaml").write_text(yaml.safe_dump(chain))
+    chain(case.mm_per_px, video_delay=0).write(tmp_path / "c.yaml")
     with Harness(case.name, case.own | {"calibration": str(tmp_path / "c.yaml")}) as node:
         poses = node.listen(PoseStamped, f"{case.topic}_world")
         marker = node.create_publisher(PoseStamped, "probe_pose", 5)
