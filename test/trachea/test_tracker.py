@@ -12,11 +12,12 @@ from sono_ros.geometry.transforms import in_plane
 from sono_ros.imaging.frames import Frame
 from sono_ros.simulation.probe import Probe
 from sono_ros.simulation.screen import Screen
+from sono_ros.simulation.stills import load_stills, split_rng
 from trachea_ros.evaluation.clips import simulated_clips
 from trachea_ros.evaluation.scores import dice, is_misnumbered, measure_all, score
 from trachea_ros.labels import CC, TC, UNKNOWN
 from trachea_ros.params import Params
-from trachea_ros.simulation.sweep import in_air
+from trachea_ros.simulation.sweep import Sweep, in_air
 from trachea_ros.tracker import Tracker
 
 
@@ -135,11 +136,20 @@ def test_simulated_test_seeds_and_real_tissue(real_data):
     rows = {
         row["clips"]: row for row in score(measure_all(clips, {"unet": Params(segmenter="unet")}))
     }
-    assert rows["controlled"]["dice"] >= 0.85
-    assert rows["wild"]["dice"] >= 0.8
     assert max(rows[domain]["wrong_%"] for domain in ("controlled", "wild", "disturbed")) <= 0.1
     assert rows["no trachea"]["wrong_%"] <= 2
     assert rows["no trachea"]["sites"] == 0
+
+
+@pytest.mark.parametrize(("domain", "least"), [("controlled", 0.85), ("wild", 0.8)])
+def test_masks_fit_over_many_simulated_test_necks(make, real_data, domain, least):
+    stills, scores = load_stills(real_data / "tissue", "test"), []
+    for seed in range(40):
+        sweep = Sweep(split_rng("test", seed), domain, 400, stills)
+        for time in np.linspace(0, sweep.duration / 2, 3):
+            estimate = make(mm_per_px=sweep.neck.mm_per_px).update(Frame(sweep.render(time), 0))
+            scores.append(dice(estimate.mask, sweep.mask(time)))
+    assert np.mean(scores) >= least
 
 
 def test_a_probe_that_moved_a_ring_further_than_its_picture_drops_the_numbers(trachea_engine, neck):
@@ -200,17 +210,16 @@ def test_a_selection_beside_every_cartilage_says_so(make, neck):
 
 
 def test_the_air_line_and_its_depth_are_where_the_anatomy_has_them(make, neck):
-    airway, tracker = neck.sweep.neck.airway, make()
+    drawn, tracker = neck.sweep.neck, make()
     number = down_to_the_site(tracker, neck) + 1
     (estimate,), view = feed(tracker, [neck.images[number]], number), neck.sweep.view(number / 30)
-    along = np.arange(0, 110, 0.2)
-    true = view.to_pixel(np.column_stack([along, airway.air(along)]))
+    true = view.to_pixel(np.column_stack([drawn.strip.x[0], drawn.air_depth[0]]))
     true, line = true[true[:, 0].argsort()], estimate.airway.pixels
     assert len(line) > 10
     assert np.all(np.diff(line[:, 0]) > 0)
     assert np.abs(np.interp(line[:, 0], *true.T) - line[:, 1]).mean() * neck.mm_per_px < 0.3
     depth_mm = np.interp(estimate.site.pixel[0], *true.T) * neck.mm_per_px
-    assert 1000 * estimate.site.airway_depth == pytest.approx(depth_mm, abs=0.5)
+    assert 1000 * estimate.site.airway_depth == pytest.approx(depth_mm, abs=0.3)
 
 
 def test_the_picture_is_found_on_a_screen_without_a_roi(make, neck):

@@ -11,10 +11,10 @@ import numpy as np
 from sono_ros.arrays import Array
 
 # A typical length in mm, and the standard deviation of its logarithm.
-TC_MM, MEMBRANE_MM, CC_MM, PITCH_MM = (17.0, 0.25), (10.5, 0.24), (7.1, 0.14), (5.5, 0.14)
+TC_MM, MEMBRANE_MM, CC_MM, PITCH_MM = (17.0, 0.25), (10.5, 0.24), (7.1, 0.125), (5.5, 0.14)
 FIRST_GAP_MM = 2.7, 1.1
 """From the CC to T1: the mean and the standard deviation."""
-RING_SPREAD, GAP_SPREAD = 0.16, 0.3
+RING_SPREAD, GAP_SPREAD = 0.14, 0.3
 """How much the rings and the gaps of one neck differ, as shares of their lengths."""
 EDGE_ERROR = 0.06
 """The standard deviation of a measured length, as a share of the pitch."""
@@ -26,7 +26,9 @@ INVISIBLE, FUSED, FORKED, HALF_SEEN, TOUCHING = 0.025, 0.035, 0.025, 0.01, 0.08
 MISSED_AGAIN, MISSED_JOINED = 0.15, 0.3
 """What hides one ring may hide the next. Of two that are missed, those without a gap."""
 CC_FUSED, CC_TOUCHING = 0.1, 0.12
-BRIDGED = 0.3
+MISSED_T1_TOUCHING = 0.5
+"""Of T1s that are missed, those that touch the CC, whose echo hides them."""
+BRIDGED = 0.5
 """Of fused parts, those that span the usual gap. In the others it has closed."""
 UNEXPLAINED = 0.002
 """Anything else. The count is lost there."""
@@ -83,7 +85,7 @@ class RingSizes:
         usual, spread, touching = self.gap, GAP_SPREAD * self.gap, TOUCHING
         if after_cricoid:
             usual, spread = (mm * self.px_per_mm for mm in FIRST_GAP_MM)
-            touching = CC_TOUCHING
+            touching = MISSED_T1_TOUCHING if missed else CC_TOUCHING
         each_missed = (RING_SPREAD * self.ring) ** 2 + (GAP_SPREAD * self.gap) ** 2
         variance = (EDGE_ERROR * self.pitch) ** 2 + missed * each_missed
         # Rings that are missed together are often touching or fused.

@@ -74,6 +74,11 @@ def test_a_cricoid_that_is_fused_with_t1_never_shifts_the_count(length, px_per_m
     assert all(name in ("?", f"T{n}") for n, name in enumerate(given[2:], 2))
 
 
+def test_a_missed_t1_that_touches_the_cricoid_does_not_shift_the_count():
+    rings = [Part(CRICOID.end + 4.7 + 6 * n, CRICOID.end + 9.2 + 6 * n, odds=300) for n in range(4)]
+    assert names([THYROID, CRICOID, *rings], px_per_mm=1) == "TC CC ? ? ? ?"
+
+
 def test_weaker_evidence_gives_a_lower_posterior_and_then_no_number():
     def posterior(odds):
         parts = [THYROID._replace(odds=odds), CRICOID, T1, T2]
