@@ -1,4 +1,4 @@
-# The shipped model's architecture, and as many steps as its three stages took together.
+# The shipped model's architecture, and as many steps as its four stages took together.
 architecture:
   detector: yolov8slim
   width_px: 256
@@ -6,7 +6,7 @@ architecture:
   unet_width: 8
   air_line: true
 schedule:
-  steps: 13500
+  steps: 21500
   optimiser: muon
   learning_rate: 0.003
   weight_decay: 0.05
