@@ -26,7 +26,7 @@ INVISIBLE, FUSED, FORKED, HALF_SEEN, TOUCHING = 0.025, 0.035, 0.025, 0.01, 0.08
 MISSED_AGAIN, MISSED_JOINED = 0.15, 0.3
 """What hides one ring may hide the next. Of two that are missed, those without a gap."""
 CC_FUSED, CC_TOUCHING = 0.1, 0.12
-MISSED_T1_TOUCHING = 0.5
+MISSED_T1_TOUCHING = 0.8
 """Of T1s that are missed, those that touch the CC, whose echo hides them."""
 BRIDGED = 0.5
 """Of fused parts, those that span the usual gap. In the others it has closed."""

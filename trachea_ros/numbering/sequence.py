@@ -20,7 +20,8 @@ from trachea_ros.labels import CC, TC
 from trachea_ros.numbering import priors
 from trachea_ros.numbering.priors import RingSizes, longer_than, normal
 
-LEAST_POSTERIOR = 0.98
+LEAST_POSTERIOR, LEAST_POSTERIOR_SELECTED = 0.995, 0.98
+"""From which a number is given: unattended, and when an operator has anchored the count."""
 _LAST_LABEL = CC + 20
 _MOST_MISSED, _MOST_FUSED, _MOST_LINKS = 2, 3, 8
 _OVERLAP = 0.3
@@ -89,7 +90,8 @@ def number(
         if chains[left].weight(entry) > _LIKELY_TC * total:
             entry = entry._replace(alone=_EACH_WAY)
     posteriors = chains[left].label_weights(entry) / total
-    sure = {int(n): int(label) for n, label in np.argwhere(posteriors >= LEAST_POSTERIOR)}
+    least = LEAST_POSTERIOR_SELECTED if selected else LEAST_POSTERIOR
+    sure = {int(n): int(label) for n, label in np.argwhere(posteriors >= least)}
     if not sure and selected:
         reason = "what lies around the selected cricoid does not fit a CC. Check cranial_side"
     elif not sure:

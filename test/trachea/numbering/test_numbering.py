@@ -27,12 +27,12 @@ def names(parts, rule=number, **options):
         pytest.param([THYROID, CRICOID, T1, T2, T3], "TC CC T1 T2 T3", id="plain"),
         pytest.param([CRICOID, T1, T2, T3], "? ? ? ?", id="no TC"),
         pytest.param([THYROID], "?", id="a TC alone"),
-        pytest.param([THYROID, CRICOID, T1, T3, T4], "TC CC T1 T3 T4", id="missed ring"),
+        pytest.param([THYROID, CRICOID, T1, T3, T4], "TC CC T1 ? ?", id="missed ring"),
         pytest.param([THYROID, CRICOID, T2, T3, T4], "TC CC ? ? ?", id="missed T1, or T1 and T2"),
         pytest.param([THYROID, CRICOID, T1, T4, T5], "TC CC T1 ? ?", id="two missed"),
         pytest.param([THYROID, T1, T2, T3], "? ? ? ?", id="missed CC"),
         pytest.param(
-            [THYROID, CRICOID, T1, Part(43, 52.5), T4, T5], "TC CC T1 ? T4 T5", id="fused"
+            [THYROID, CRICOID, T1, Part(43, 52.5), T4, T5], "TC CC T1 ? ? ?", id="fused"
         ),
         pytest.param(
             [THYROID, CRICOID, T1, Part(43, 44.5), Part(45.5, 47), T3, T4],
@@ -111,6 +111,12 @@ def test_a_selected_ring_is_not_believed_to_be_the_cricoid(parts, ring):
     assert "does not fit a CC" in numbering.reason
 
 
+def test_a_count_that_the_operator_anchored_goes_on_past_a_missed_or_fused_ring():
+    anchored = {"px_per_mm": 1, "cricoid_at": (CRICOID.start + CRICOID.end) / 2}
+    assert names([CRICOID, T1, T3, T4], **anchored) == "CC T1 T3 T4"
+    assert names([CRICOID, T1, Part(43, 52.5), T4, T5], **anchored) == "CC T1 ? T4 T5"
+
+
 def test_the_papers_rule_and_its_failures():
     def paper(parts, origin):
         seen = [p._replace(start=(p.start - origin) / 60, end=(p.end - origin) / 60) for p in parts]
@@ -136,5 +142,5 @@ def test_random_necks_with_random_misses_are_almost_never_misnumbered(px_per_mm)
         labels = number(parts, px_per_mm=px_per_mm).labels
         given += len(labels)
         wrong += any(truth[place] != label for place, label in labels.items())
-    assert wrong <= 3
-    assert given > 750 * (5.5 if px_per_mm else 5)
+    assert wrong <= 1
+    assert given > 750 * (4 if px_per_mm else 3.5)
