@@ -20,8 +20,9 @@ from trachea_ros.labels import CC, TC
 from trachea_ros.numbering import priors
 from trachea_ros.numbering.priors import RingSizes, longer_than, normal
 
-LEAST_POSTERIOR, LEAST_POSTERIOR_SELECTED = 0.995, 0.98
-"""From which a number is given: unattended, and when an operator has anchored the count."""
+LEAST_POSTERIOR, LEAST_POSTERIOR_TO_SHOW = 0.995, 0.98
+"""From which a number is given. The second holds after an operator's click without a scale: a
+person is then looking, and no pose can follow."""
 _LAST_LABEL = CC + 20
 _MOST_MISSED, _MOST_FUSED, _MOST_LINKS = 2, 3, 8
 _OVERLAP = 0.3
@@ -31,7 +32,8 @@ _ANY_WIDTH = 0.6
 _CLASS_DOUBT, _LIKELY_TC, _EACH_WAY = 0.01, 0.6, 0.5
 _HYOID, _WRONG_CLICK = 0.02, 1e-4
 _FUSED_THOUGH_SELECTED = 0.02
-"""What the operator's word, that a part is the CC, leaves of the chance that it holds T1 too."""
+"""What the operator's word, that a part is the CC, leaves of the chance that it holds T1 too. It
+counts only where the picture cuts the part off. Otherwise its length says more."""
 
 
 class Part(NamedTuple):
@@ -90,7 +92,7 @@ def number(
         if chains[left].weight(entry) > _LIKELY_TC * total:
             entry = entry._replace(alone=_EACH_WAY)
     posteriors = chains[left].label_weights(entry) / total
-    least = LEAST_POSTERIOR_SELECTED if selected else LEAST_POSTERIOR
+    least = LEAST_POSTERIOR_TO_SHOW if selected and not px_per_mm else LEAST_POSTERIOR
     sure = {int(n): int(label) for n, label in np.argwhere(posteriors >= least)}
     if not sure and selected:
         reason = "what lies around the selected cricoid does not fit a CC. Check cranial_side"
@@ -111,7 +113,7 @@ class _Entry(NamedTuple):
     """For each link from a TC."""
     alone: Array | float = 0.0
     """For each unit, without a TC."""
-    fused: float = 1.0
+    fused: Array | float = 1.0
     """Multiplies the chance that the CC is fused with T1."""
 
 
@@ -177,7 +179,7 @@ class _Chains:
     def after_click(self, place: float) -> _Entry:
         chosen = (self._start <= place) & (place <= self._end)
         with_tc = self.after_tc.with_tc * chosen[self._to]
-        return _Entry(with_tc, 1.0 * chosen, _FUSED_THOUGH_SELECTED)
+        return _Entry(with_tc, 1.0 * chosen, np.where(self._whole, 1, _FUSED_THOUGH_SELECTED))
 
     def weight(self, entry: _Entry) -> float:
         return float((self._before(entry) * sum(self._from_cricoid(entry.fused))).sum())
@@ -208,7 +210,7 @@ class _Chains:
     def _before(self, entry: _Entry) -> Array:
         return self._sizes.chance * (entry.with_tc @ self._arriving + entry.alone)
 
-    def _from_cricoid(self, fused: float) -> list[Array]:
+    def _from_cricoid(self, fused: Array | float) -> list[Array]:
         alone, *with_rings = self._cricoids
         return [alone * self._rest_after_cc, *(fused * fit * self._rest for fit in with_rings)]
 

@@ -111,10 +111,16 @@ def test_a_selected_ring_is_not_believed_to_be_the_cricoid(parts, ring):
     assert "does not fit a CC" in numbering.reason
 
 
-def test_a_count_that_the_operator_anchored_goes_on_past_a_missed_or_fused_ring():
-    anchored = {"px_per_mm": 1, "cricoid_at": (CRICOID.start + CRICOID.end) / 2}
-    assert names([CRICOID, T1, T3, T4], **anchored) == "CC T1 T3 T4"
-    assert names([CRICOID, T1, Part(43, 52.5), T4, T5], **anchored) == "CC T1 ? T4 T5"
+def test_a_count_goes_on_past_a_missed_or_fused_ring_only_where_no_pose_can_follow():
+    missed, fused = [CRICOID, T1, T3, T4], [CRICOID, T1, Part(43, 52.5), T4, T5]
+    assert names(missed, cricoid_at=30) == "CC T1 T3 T4"
+    assert names(fused, cricoid_at=30) == "CC T1 ? T4 T5"
+    assert names(missed, cricoid_at=30, px_per_mm=1) == "CC T1 ? ?"
+
+
+def test_a_click_does_not_make_a_cricoid_of_one_that_is_fused_with_t1():
+    fused = Part(CRICOID.start + 4.5, T1.end)
+    assert names([fused, T2, T3, T4], cricoid_at=35, px_per_mm=1) == "? ? ? ?"
 
 
 def test_the_papers_rule_and_its_failures():
