@@ -45,7 +45,7 @@ class Span:
         )
         start_seen, end_seen = (self.edge_looks > 0).tolist()
         start, end = self.edges.tolist()
-        return Part(start, end, self.tc_share, math.exp(log_odds), start_seen, end_seen)
+        return Part(start, end, self.tc_share, math.exp(log_odds), start_seen, end_seen, self.score)
 
     def outline(self) -> tuple[int, bool, bool]:
         """The span's width, rounded to steps of 10%, and which of its ends have been seen."""

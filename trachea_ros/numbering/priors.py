@@ -12,25 +12,24 @@ from sono_ros.arrays import Array
 
 # A typical length in mm, and the standard deviation of its logarithm.
 TC_MM, MEMBRANE_MM, CC_MM, PITCH_MM = (17.0, 0.25), (10.5, 0.24), (7.1, 0.125), (5.5, 0.14)
-FIRST_GAP_MM = 2.7, 1.1
+FIRST_GAP_MM = 2.7, 1.3
 """From the CC to T1: the mean and the standard deviation."""
 RING_SPREAD, GAP_SPREAD = 0.14, 0.3
 """How much the rings and the gaps of one neck differ, as shares of their lengths."""
-EDGE_ERROR = 0.06
-"""The standard deviation of a measured length, as a share of the pitch."""
-FAINT_WIDTH_ERROR = 0.5
-"""That of a length's logarithm, for each unit of the chance that the part is not real."""
+EDGE_ERROR, EDGE_ERROR_GROWTH = 0.038, 3.5
+"""The standard deviation of a measured edge as a share of the pitch, at a score of 0.85, and how
+its logarithm grows as the score falls. This and `missed` were measured on validation sweeps."""
 
 # How often each thing happens to a cartilage, in the neck or in the detector.
-INVISIBLE, FUSED, FORKED, HALF_SEEN, TOUCHING = 0.025, 0.035, 0.025, 0.01, 0.08
+INVISIBLE, FUSED, FORKED, HALF_SEEN, TOUCHING = 0.018, 0.05, 0.025, 0.01, 0.08
 MISSED_AGAIN, MISSED_JOINED = 0.15, 0.3
 """What hides one ring may hide the next. Of two that are missed, those without a gap."""
 CC_FUSED, CC_TOUCHING = 0.1, 0.12
 MISSED_T1_TOUCHING = 0.8
 """Of T1s that are missed, those that touch the CC, whose echo hides them."""
-BRIDGED = 0.5
+BRIDGED = 0.3
 """Of fused parts, those that span the usual gap. In the others it has closed."""
-UNEXPLAINED = 0.002
+UNEXPLAINED = 0.001
 """Anything else. The count is lost there."""
 
 _FILLS = np.array([0.52, 0.61, 0.7, 0.79, 0.88])
@@ -80,14 +79,17 @@ class RingSizes:
         )
         return length, np.sqrt(variance) / length
 
-    def gap_density(self, gaps: Array, missed: int, after_cricoid: bool = False) -> Array:
-        """The probability density of each of these `gaps`, if it hides `missed` rings."""
+    def gap_density(self, gaps: Array, errors: Array, missed: int, after_cricoid: bool) -> Array:
+        """The probability density of each of these `gaps`, if it hides `missed` rings.
+
+        `errors` are the standard deviations of their measurements, as shares of the pitch.
+        """
         usual, spread, touching = self.gap, GAP_SPREAD * self.gap, TOUCHING
         if after_cricoid:
             usual, spread = (mm * self.px_per_mm for mm in FIRST_GAP_MM)
             touching = MISSED_T1_TOUCHING if missed else CC_TOUCHING
         each_missed = (RING_SPREAD * self.ring) ** 2 + (GAP_SPREAD * self.gap) ** 2
-        variance = (EDGE_ERROR * self.pitch) ** 2 + missed * each_missed
+        variance = (errors * self.pitch) ** 2 + missed * each_missed
         # Rings that are missed together are often touching or fused.
         together = [(1.0, 0)] if missed < 2 else [(1 - MISSED_JOINED, 0), (MISSED_JOINED, 1)]
         density = np.zeros((len(self.pitch), len(gaps)))
@@ -96,6 +98,16 @@ class RingSizes:
             density += share * (1 - touching) * normal(rest, usual, np.sqrt(variance + spread**2))
             density += share * touching * normal(rest, 0, np.sqrt(variance))
         return density
+
+
+def edge_error(scores: Array) -> Array:
+    """The standard deviation of the edges of parts with these scores, as shares of the pitch."""
+    return EDGE_ERROR * np.exp(EDGE_ERROR_GROWTH * (0.85 - scores))
+
+
+def missed(typical_score: float) -> float:
+    """The chance that a ring is not found, in a neck whose other parts have about this score."""
+    return INVISIBLE + 0.25 / (1 + math.exp((typical_score - 0.47) / 0.07))
 
 
 def normal(value: Array, mean: Array | float, deviation: Array | float) -> Array:

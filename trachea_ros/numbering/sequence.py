@@ -47,10 +47,12 @@ class Part(NamedTuple):
     start_seen: bool = True
     end_seen: bool = True
     """False where it runs out of the picture, and may be longer."""
+    score: float = 0.8
+    """The detector's. It also says how well the edges were placed."""
 
     def mirrored(self) -> "Part":
-        return Part(
-            -self.end, -self.start, self.tc_share, self.odds, self.end_seen, self.start_seen
+        return self._replace(
+            start=-self.end, end=-self.start, start_seen=self.end_seen, end_seen=self.start_seen
         )
 
 
@@ -127,10 +129,10 @@ class _Chains:
     def __init__(self, parts: Sequence[Part], sizes: RingSizes):
         self._sizes = sizes
         units, self._members = _units(parts)
-        start, end, tc_share, odds, start_seen, end_seen = np.array(units, float).T
+        start, end, tc_share, odds, start_seen, end_seen, score = np.array(units, float).T
         self._start, self._end, self._width = start, end, end - start
         self._whole, single = start_seen * end_seen > 0, self._members.sum(1) == 1
-        self._width_error = priors.FAINT_WIDTH_ERROR / (1 + odds)
+        self._edge_error = error = priors.edge_error(score)
         tc_share = np.clip(tc_share, _CLASS_DOUBT, 1 - _CLASS_DOUBT)
 
         as_ring = odds * (1 - tc_share)
@@ -147,12 +149,11 @@ class _Chains:
         # A gap's density counts against that of a part which may start anywhere within its width.
         gaps, widths = start[self._to] - end[self._from], self._width[self._to]
         # The fainter the parts that were found, the more will have been missed.
-        missed = priors.INVISIBLE + float(
-            np.mean([1 / (1 + p.odds) for p in parts if p.odds > 1] or [0.5])
-        )
+        missed = priors.missed(float(np.median([p.score for p in parts if p.odds > 1] or [0])))
+        errors = np.hypot(error[self._from], error[self._to])
         misses = 1, missed, missed * max(missed, priors.MISSED_AGAIN)
         self._steps, self._first_steps = (
-            [chance * widths * sizes.gap_density(gaps, n, first) for n, chance in enumerate(misses)]
+            [chance * widths * sizes.gap_density(gaps, errors, n, first) for n, chance in enumerate(misses)]
             for first in (False, True)
         )
         any_gap = widths * np.exp(-np.abs(gaps) / (2 * sizes.pitch)) / (2 * sizes.pitch)
@@ -240,8 +241,7 @@ class _Chains:
 
     def _fit(self, typical: Array, spread: Array | float) -> Array:
         """How much likelier each unit's width is as this part than as anything."""
-        spread = np.hypot(spread, priors.EDGE_ERROR * self._sizes.pitch / typical)
-        spread = np.hypot(spread, self._width_error)
+        spread = np.hypot(spread, 2**0.5 * self._edge_error * self._sizes.pitch / typical)
         fits = normal(np.log(self._width / typical), 0, spread) / _ANY_WIDTH
         cut = ~self._whole
         fits[:, cut] = 2 * longer_than(self._width[cut], typical, spread[:, cut])
@@ -258,8 +258,8 @@ def _units(parts: Sequence[Part]) -> tuple[list[Part], Array]:
             -_OVERLAP * narrower < b.start - a.end < 1.2 * narrower
             and b.end - a.start < widest_fork
         ):
-            tc_share = max(a.tc_share, b.tc_share)
-            both = Part(a.start, b.end, tc_share, a.odds * b.odds, a.start_seen, b.end_seen)
+            tc_share, score = max(a.tc_share, b.tc_share), min(a.score, b.score)
+            both = Part(a.start, b.end, tc_share, a.odds * b.odds, a.start_seen, b.end_seen, score)
             units.append((both, [first, second]))
     units.sort(key=lambda unit: unit[0].start)
     members = np.zeros((len(units), len(parts)))
