@@ -1,6 +1,12 @@
 # With a ROS 2 sourced, the virtual environment uses it. Without one, it gets the rclpy wheels.
 VENV ?= .venv
+ifdef ROS_DISTRO
+# Its rclpy works only in the Python that it was built for, so pyenv must not choose another.
+export PYENV_VERSION := system
 PYTHON ?= python3
+else
+PYTHON ?= python$(file < .python-version)
+endif
 WHEELS ?= kilted
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
@@ -8,8 +14,8 @@ READY := $(VENV)/.ready-$(or $(ROS_DISTRO),wheels-$(WHEELS))
 # Converts the shipped models now, so that a node's first start is as quick as any other.
 CONVERT := import mrtrack_ros.tracker as m, trachea_ros.tracker as t; m.Tracker(); t.Engine(t.Params())
 
-# The pins need Python 3.11. On Humble's 3.10, pip chooses.
-ifeq ($(shell $(PYTHON) -c 'import sys; print(sys.version_info < (3, 11))'),True)
+# The pins need Python 3.12. On Humble's 3.10, pip chooses.
+ifeq ($(shell PYENV_VERSION=$(PYENV_VERSION) $(PYTHON) -c 'import sys; print(sys.version_info < (3, 12))'),True)
 PIP := $(BIN)/python -m pip install --quiet
 endif
 

@@ -67,7 +67,7 @@ class Architecture(Settings):
         double = cv2.resize(gray, (2 * width, 2 * height))
         small = cv2.resize(double, (width, height), interpolation=cv2.INTER_AREA)
         mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(small))
-        padded = np.zeros(full[::-1], np.float32)
+        padded = np.zeros(full[::-1].tolist(), np.float32)
         padded[:height, :width] = small
         return Picture((padded - mean) / (deviation + 5), (width, height))
 

@@ -91,7 +91,7 @@ def _estimate(
     px_per_m = 1000 / mm_per_px
     landmarks = [
         Landmark(int(label), track, confidence, np.array([u, v]), width * px_per_m)
-        for *_, u, v, label, track, confidence, width in np.frombuffer(cloud.data, POINT)
+        for *_, u, v, label, track, confidence, width in np.frombuffer(cloud.data, POINT).tolist()
     ]
     site = pose and Site("", np.array([pose.pose.position.x, pose.pose.position.y]) * px_per_m)
     return Estimate(status["state"], mask, status["reason"], landmarks, site=site)

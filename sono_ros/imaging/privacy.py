@@ -50,7 +50,7 @@ def _find_picture(gray: Array) -> Area | None:
     found = find_speckle(gray, margin=0)
     if not found or found.size.prod() < 0.9 * gray.size:
         return found
-    smooth = cv2.blur(gray, (max(len(gray) // 240, 3),) * 2)
+    smooth: Array = cv2.blur(gray, (max(len(gray) // 240, 3),) * 2)
     inner, outside = find_speckle(smooth, margin=0), np.ones(gray.shape, bool)
     if inner:
         inner.of(outside)[:] = False

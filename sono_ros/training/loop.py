@@ -78,6 +78,8 @@ def fit(
         None,
         sampler=steps,
         num_workers=hardware.workers,
+        # Forked workers share the stills and the clips, which would else be pickled for each.
+        multiprocessing_context="fork" if hardware.workers else None,
     )
     leader = accelerator.is_main_process
     bar = progress(loader, "training", initial=first, total=schedule.steps, disable=not leader)

@@ -42,7 +42,7 @@ def propagate(
 
 def _is_steady(first: Array, previous: Array, region: Array) -> bool:
     """It has not jumped, nor changed in size, unless it is crossing the picture's side."""
-    overlap = (previous & region).sum() / max((previous | region).sum(), 1)
+    overlap = (previous & region).sum() / max(int((previous | region).sum()), 1)
     crossing = region[:, [0, -1]].any()
     same_size = 1 / _MOST_GROWTH < region.sum() / first.sum() < _MOST_GROWTH
     return bool(overlap > _LEAST_OVERLAP and (same_size or crossing))

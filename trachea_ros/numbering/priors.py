@@ -51,8 +51,8 @@ class RingSizes:
     def around(cls, typical_width: float, px_per_mm: float | None) -> "RingSizes":
         """The grid for one neck. Without a scale, any pitch near the widths is possible."""
         middle, reach = (PITCH_MM[0] * px_per_mm, 4) if px_per_mm else (0.9 * typical_width, 11)
-        steps = _PITCH_STEP * np.arange(-reach, reach + 1)
-        steps, fill = (grid.reshape(-1, 1) for grid in np.meshgrid(steps, _FILLS))
+        grids = np.meshgrid(_PITCH_STEP * np.arange(-reach, reach + 1), _FILLS)
+        steps, fill = (grid.reshape(-1, 1) for grid in grids)
         pitch, chance = middle * np.exp(steps), normal(fill, 0.73, 0.12)
         if px_per_mm:
             chance = chance * normal(steps, 0, PITCH_MM[1])

@@ -153,7 +153,10 @@ class _Chains:
         errors = np.hypot(error[self._from], error[self._to])
         misses = 1, missed, missed * max(missed, priors.MISSED_AGAIN)
         self._steps, self._first_steps = (
-            [chance * widths * sizes.gap_density(gaps, errors, n, first) for n, chance in enumerate(misses)]
+            [
+                chance * widths * sizes.gap_density(gaps, errors, n, first)
+                for n, chance in enumerate(misses)
+            ]
             for first in (False, True)
         )
         any_gap = widths * np.exp(-np.abs(gaps) / (2 * sizes.pitch)) / (2 * sizes.pitch)
@@ -203,7 +206,7 @@ class _Chains:
                 for n in range(_MOST_MISSED + 1)
                 if (last := label - 1 - n) >= CC
             )
-            arriving = along_links @ self._arriving
+            arriving = np.asarray(along_links) @ self._arriving
             ending[label : label + _MOST_FUSED] += arriving * self._rings
             weights[:, label] = (arriving * self._rings[0] * self._rest).sum(0)
         return self._members.T @ weights

@@ -31,9 +31,7 @@ def names(parts, rule=number, **options):
         pytest.param([THYROID, CRICOID, T2, T3, T4], "TC CC ? ? ?", id="missed T1, or T1 and T2"),
         pytest.param([THYROID, CRICOID, T1, T4, T5], "TC CC T1 ? ?", id="two missed"),
         pytest.param([THYROID, T1, T2, T3], "? ? ? ?", id="missed CC"),
-        pytest.param(
-            [THYROID, CRICOID, T1, Part(43, 52.5), T4, T5], "TC CC T1 ? ? ?", id="fused"
-        ),
+        pytest.param([THYROID, CRICOID, T1, Part(43, 52.5), T4, T5], "TC CC T1 ? ? ?", id="fused"),
         pytest.param(
             [THYROID, CRICOID, T1, Part(43, 44.5), Part(45.5, 47), T3, T4],
             "TC CC T1 T2 T2 T3 T4",
