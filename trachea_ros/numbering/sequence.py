@@ -21,8 +21,8 @@ from trachea_ros.numbering import priors
 from trachea_ros.numbering.priors import RingSizes, longer_than, normal
 
 LEAST_POSTERIOR, LEAST_POSTERIOR_TO_SHOW = 0.995, 0.98
-"""From which a number is given. The second holds after an operator's click without a scale: a
-person is then looking, and no pose can follow."""
+"""From which a number is given. The second is enough where no pose can follow: for the TC, since a
+site also needs the CC, and after an operator's click without a scale."""
 _LAST_LABEL = CC + 20
 _MOST_MISSED, _MOST_FUSED, _MOST_LINKS = 2, 3, 8
 _OVERLAP = 0.3
@@ -94,7 +94,8 @@ def number(
         if chains[left].weight(entry) > _LIKELY_TC * total:
             entry = entry._replace(alone=_EACH_WAY)
     posteriors = chains[left].label_weights(entry) / total
-    least = LEAST_POSTERIOR_TO_SHOW if selected and not px_per_mm else LEAST_POSTERIOR
+    only_shown = (np.arange(posteriors.shape[1]) == TC) | (selected and not px_per_mm)
+    least = np.where(only_shown, LEAST_POSTERIOR_TO_SHOW, LEAST_POSTERIOR)
     sure = {int(n): int(label) for n, label in np.argwhere(posteriors >= least)}
     if not sure and selected:
         reason = "what lies around the selected cricoid does not fit a CC. Check cranial_side"
